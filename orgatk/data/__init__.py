@@ -1,0 +1,1 @@
+"""Instances, data sets and geometry, free of file formats and networks."""

@@ -1,0 +1,205 @@
+"""The one data set type, whichever file it came from."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from orgatk.data.mask import Mask
+from orgatk.errors import OrgatkError, UnreadableImageError
+
+
+class Pixels(Protocol):
+    """Where an image's pixels come from. `read` and `encoded` raise UnreadableImageError."""
+
+    def read(self) -> np.ndarray:
+        """(height, width) or (height, width, 3), in the file's own number type."""
+
+    def encoded(self) -> bytes:
+        """The image as a file."""
+
+
+class Appearance(NamedTuple):
+    transparency: float
+    focus: float
+
+
+class Status(StrEnum):
+    LABELED = "labeled"
+    """Its instances are all that it holds. With none, it is known to be empty."""
+    UNANNOTATED = "unannotated"
+    """Another tool's file lists it with no objects: either empty or not yet labelled."""
+    UNLABELED = "unlabeled"
+    UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """An object's whole mask, hidden parts included."""
+
+    mask: Mask
+    category: int = 1
+    score: float | None = None
+    id: int | None = None
+    parent: int | None = None
+    """The id of the mask that this one was unmixed from."""
+    ignored: bool = False
+    """A region that is neither object nor background, like COCO's crowds."""
+    appearance: Appearance | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def confidence(self) -> float:
+        return 1.0 if self.score is None else self.score
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    name: str
+    """The path from the data set's root, with forward slashes."""
+    height: int
+    width: int
+    pixels: Pixels | None = None
+    """None once the instances have been moved, since no picture then matches them."""
+    instances: tuple[Instance, ...] = ()
+    status: Status = Status.LABELED
+    id: int | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def objects(self) -> list[Instance]:
+        return [instance for instance in self.instances if not instance.ignored]
+
+    @property
+    def source(self) -> Pixels:
+        if self.pixels is None:
+            raise OrgatkError(
+                f"{self.name}: `augment` moved these outlines, so they no longer match the real "
+                "image. Draw images for them with `orgatk synth`."
+            )
+        return self.pixels
+
+    def read(self) -> np.ndarray:
+        pixels = self.source.read()
+        height, width = pixels.shape[:2]
+        if (height, width) != (self.height, self.width):
+            raise UnreadableImageError(
+                f"{self.source}: the image is {width} x {height}, but its labels are for "
+                f"{self.width} x {self.height}. Use the image that was labelled."
+            )
+        return pixels
+
+    def labeled(self, instances: Iterable[Instance]) -> "Image":
+        return replace(self, instances=tuple(instances), status=Status.LABELED)
+
+    def without_labels(self, status: Status = Status.UNLABELED) -> "Image":
+        return replace(self, instances=(), status=status)
+
+
+@dataclass(frozen=True)
+class Category:
+    id: int
+    name: str
+    extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+
+ORGANOID = Category(1, "organoid")
+
+
+@dataclass(frozen=True)
+class ModelReference:
+    path: Path
+    sha256: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    images: tuple[Image, ...]
+    categories: tuple[Category, ...] = (ORGANOID,)
+    name: str = "the data set"
+    """What messages call it."""
+    root: Path | None = None
+    """The folder or HDF5 file that holds the images, unless they are only in memory."""
+    made_with: ModelReference | None = None
+    threshold: float | None = None
+    """Instances that score lower are kept only for mAP."""
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    """What made it: the command, the seed, and the like."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def objects(self) -> list[Instance]:
+        return [instance for image in self.images for instance in image.objects]
+
+    def with_images(self, images: Iterable[Image]) -> "Dataset":
+        return replace(self, images=tuple(images))
+
+    def with_status(self, *statuses: Status) -> "Dataset":
+        return self.with_images(image for image in self.images if image.status in statuses)
+
+    def confident(self) -> "Dataset":
+        """Without the low-scoring tail that predictions keep for mAP."""
+        least = self.threshold or 0.0
+        return self.with_images(
+            replace(image, instances=tuple(i for i in image.instances if i.confidence >= least))
+            for image in self.images
+        )
+
+    def labeled_part(self) -> "Dataset":
+        """The images that can be learnt from, which must hold at least one object."""
+        part = self.with_status(Status.LABELED).confident()
+        if not part.objects:
+            raise OrgatkError(
+                f"{self.name} has no labels. Give a data set with outlined objects; "
+                "`orgatk convert` makes one."
+            )
+        return part
+
+    def sample(self, count: int | None, seed: int = 0) -> "Dataset":
+        """At most `count` images, in their own order."""
+        chosen = np.random.default_rng(seed).permutation(len(self.images))[:count]
+        return self.with_images(self.images[index] for index in sorted(chosen))
+
+    def in_categories(self, categories: tuple[Category, ...]) -> "Dataset":
+        """The same objects under another list of categories, matched by name.
+
+        Where both sides have just one kind of object, its names need not agree.
+        """
+        used = {instance.category for image in self.images for instance in image.instances}
+        by_name = {category.name: category.id for category in categories}
+        ids = {c.id: by_name.get(c.name) for c in self.categories if c.id in used}
+        if len(used) == len(categories) == 1:
+            ids = dict.fromkeys(used, categories[0].id)
+        known = {old: new for old, new in ids.items() if new is not None}
+        if unknown := [c.name for c in self.categories if c.id in used - known.keys()]:
+            raise OrgatkError(
+                f"{self.name} has the category {unknown[0]!r}, which is not among "
+                f"{', '.join(map(repr, by_name))}. Use the same names on both sides."
+            )
+        images = (
+            replace(
+                image,
+                instances=tuple(replace(i, category=known[i.category]) for i in image.instances),
+            )
+            for image in self.images
+        )
+        return replace(self, images=tuple(images), categories=categories)
+
+    def used_categories(self) -> tuple[Category, ...]:
+        used = {instance.category for instance in self.objects}
+        return tuple(category for category in self.categories if category.id in used)
+
+
+def is_grey(pixels: np.ndarray) -> bool:
+    """Whether it has one channel, or three equal ones as cameras often save."""
+    return pixels.ndim == 2 or bool((pixels[..., 1:] == pixels[..., :1]).all())
+
+
+def fingerprint(pixels: np.ndarray) -> str:
+    """The same for one picture under any name, in any lossless format."""
+    plain = pixels[..., 0] if pixels.ndim == 3 and is_grey(pixels) else pixels
+    return hashlib.sha256(np.ascontiguousarray(plain).data).hexdigest()[:16]

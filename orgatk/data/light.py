@@ -1,0 +1,52 @@
+"""Brightfield objects multiply the light that falls on them, so in logarithms they add.
+
+An image is split into smooth lighting and the shading that objects put on it. Shading is the
+same whatever the exposure or bit depth, and it is what every network here sees or draws.
+"""
+
+import cv2
+import numpy as np
+
+# Added before the logarithm, as a share of the mean, so that black pixels stay finite.
+DARK_FLOOR = 0.05
+
+
+def as_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
+    """Any image as float32 (height, width, channels), for 1 or 3 channels."""
+    light = pixels.astype(np.float32)
+    if light.ndim == 3 and channels == 1:
+        light = cv2.cvtColor(light, cv2.COLOR_RGB2GRAY)
+    if light.ndim == 2 and channels == 3:
+        light = cv2.cvtColor(light, cv2.COLOR_GRAY2RGB)
+    return np.atleast_3d(light)
+
+
+def resized(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    """(height, width, channels), averaged when it shrinks."""
+    if image.shape[:2] == (height, width):
+        return image
+    method = cv2.INTER_AREA if height < image.shape[0] else cv2.INTER_LINEAR
+    return np.atleast_3d(cv2.resize(image, (width, height), interpolation=method))
+
+
+def split_lighting(light: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+    """The shading, and a thumbnail of the lighting: what varies more slowly than `sigma` px."""
+    height, width = light.shape[:2]
+    light = np.maximum(light, 0)
+    logarithm = np.log(light + np.float32(DARK_FLOOR * light.mean() or 1))
+    step = sigma / 4
+    thumbnail = resized(logarithm, max(round(height / step), 1), max(round(width / step), 1))
+    lighting = np.atleast_3d(cv2.GaussianBlur(thumbnail, (0, 0), 4, borderType=cv2.BORDER_REFLECT))
+    return logarithm - resized(lighting, height, width), lighting
+
+
+def relight(shading: np.ndarray, lighting: np.ndarray) -> np.ndarray:
+    """The inverse of `split_lighting`."""
+    lifted = np.exp(shading + resized(lighting, *shading.shape[:2]))
+    return lifted - lifted.mean() * DARK_FLOOR / (1 + DARK_FLOOR)
+
+
+def display_range(pixels: np.ndarray) -> np.ndarray:
+    """Float32 from 0 to 1: 8-bit images as they are, and others by their brightest pixel."""
+    white = 255 if pixels.dtype == np.uint8 else float(pixels.max()) or 1
+    return np.clip(pixels.astype(np.float32) / white, 0, 1)

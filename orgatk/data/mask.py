@@ -1,0 +1,79 @@
+"""A mask as a crop and its offset, so that memory follows an object's area."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Mask:
+    """`pixels` is (height, width) bool, with its top left corner at column `x`, row `y`."""
+
+    pixels: np.ndarray
+    x: int
+    y: int
+
+    @classmethod
+    def trimmed(cls, pixels: np.ndarray, x: int = 0, y: int = 0) -> "Mask":
+        rows, columns = np.flatnonzero(pixels.any(1)), np.flatnonzero(pixels.any(0))
+        if not rows.size:
+            return cls(np.zeros((0, 0), bool), 0, 0)
+        crop = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        return cls(np.array(crop, bool, order="C"), x + int(columns[0]), y + int(rows[0]))
+
+    @classmethod
+    def union(cls, masks: Sequence["Mask"]) -> "Mask":
+        boxes = boxes_of(masks)
+        (left, top), (right, bottom) = boxes[:, :2].min(0), boxes[:, 2:].max(0)
+        crops = [mask.within(left, top, right, bottom) for mask in masks]
+        return cls.trimmed(np.logical_or.reduce(crops), int(left), int(top))
+
+    @cached_property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.pixels))
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom, at pixel corners."""
+        height, width = self.pixels.shape
+        return self.x, self.y, self.x + width, self.y + height
+
+    @property
+    def centre(self) -> np.ndarray:
+        """The middle of the box, as (x, y)."""
+        return np.reshape(self.box, (2, 2)).mean(0)
+
+    @property
+    def extent(self) -> float:
+        """The side of a square as large as the box."""
+        return float(np.sqrt(self.pixels.size))
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        left, top, right, bottom = self.box
+        return slice(top, bottom), slice(left, right)
+
+    def within(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+        """The mask as it shows through a window of the image."""
+        window = np.zeros((bottom - top, right - left), bool)
+        own = self.box
+        x0, y0, x1, y1 = max(left, own[0]), max(top, own[1]), min(right, own[2]), min(bottom, own[3])
+        if x0 < x1 and y0 < y1:
+            window[y0 - top : y1 - top, x0 - left : x1 - left] = self._crop(x0, y0, x1, y1)
+        return window
+
+    def shared_area(self, other: "Mask") -> int:
+        a, b = self.box, other.box
+        box = max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+        if box[0] >= box[2] or box[1] >= box[3]:
+            return 0
+        return int(np.count_nonzero(self._crop(*box) & other._crop(*box)))
+
+    def _crop(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+        return self.pixels[top - self.y : bottom - self.y, left - self.x : right - self.x]
+
+
+def boxes_of(masks: Sequence[Mask]) -> np.ndarray:
+    return np.array([mask.box for mask in masks], np.int64).reshape(-1, 4)

@@ -1,0 +1,52 @@
+"""How masks overlap one another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from orgatk.data.mask import Mask, boxes_of
+
+SEVERE_SHARE = 1 / 3
+
+
+def areas_of(masks: Sequence[Mask]) -> np.ndarray:
+    return np.array([mask.area for mask in masks], np.int64)
+
+
+def shared_areas(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
+    """Pixels in common, as (len(first), len(second))."""
+    a, b = boxes_of(first)[:, None], boxes_of(second)[None]
+    boxes_meet = ((a[..., :2] < b[..., 2:]) & (b[..., :2] < a[..., 2:])).all(-1)
+    shared = np.zeros(boxes_meet.shape, np.int64)
+    for i, j in np.argwhere(boxes_meet).tolist():
+        shared[i, j] = first[i].shared_area(second[j])
+    return shared
+
+
+def iou_from(shared: np.ndarray, first_areas: np.ndarray, second_areas: np.ndarray) -> np.ndarray:
+    return shared / np.maximum(first_areas[:, None] + second_areas - shared, 1)
+
+
+def ious(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
+    return iou_from(shared_areas(first, second), areas_of(first), areas_of(second))
+
+
+def overlapped_shares(masks: Sequence[Mask]) -> np.ndarray:
+    """The share of each mask's area that any other mask covers."""
+    touching = shared_areas(masks, masks) > 0
+    np.fill_diagonal(touching, False)
+    shares = np.zeros(len(masks))
+    for index in np.flatnonzero(touching.any(1)):
+        others = Mask.union([masks[other] for other in np.flatnonzero(touching[index])])
+        shares[index] = masks[index].shared_area(others) / masks[index].area
+    return shares
+
+
+def distinct(masks: Sequence[Mask], max_iou: float) -> list[int]:
+    """Indices of the masks that do not repeat an earlier one that was itself kept."""
+    repeats = ious(masks, masks) > max_iou
+    kept: list[int] = []
+    for index in range(len(masks)):
+        if not repeats[index, kept].any():
+            kept.append(index)
+    return kept

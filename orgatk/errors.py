@@ -1,0 +1,9 @@
+"""Errors that the user can put right."""
+
+
+class OrgatkError(Exception):
+    """Its message names the file, the cause and the remedy, and is shown without a traceback."""
+
+
+class UnreadableImageError(OrgatkError):
+    """One image is missing or broken. Work on a batch can go on without it."""

@@ -1,0 +1,255 @@
+"""COCO documents: the JSON file, and the same text inside an HDF5 file."""
+
+import itertools
+import logging
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from orgatk import __version__
+from orgatk.data.dataset import (
+    ORGANOID,
+    Appearance,
+    Category,
+    Dataset,
+    Image,
+    Instance,
+    ModelReference,
+    Pixels,
+    Status,
+)
+from orgatk.errors import OrgatkError
+from orgatk.formats import links, rle
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+Json = dict[str, Any]
+
+_IMAGE_KEYS = {"id", "file_name", "height", "width", "status", "moved"}
+_ANNOTATION_KEYS = {"id", "image_id", "category_id", "segmentation", "area", "bbox", "iscrowd"}
+_ANNOTATION_KEYS |= {"score", "parent_id", "appearance"}
+_RECORD_KEYS = {"format", "version", "root", "model", "threshold"}
+
+
+def is_coco(document: Any) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("images"), list)
+
+
+def own_record(document: Json, name: str) -> Json:
+    """`info.orgatk`, which other tools' files lack."""
+    info = document.get("info")
+    record = info.get("orgatk", {}) if isinstance(info, dict) else {}
+    if record.get("format", FORMAT_VERSION) > FORMAT_VERSION:
+        raise OrgatkError(
+            f"{name} is in format {record['format']}, from orgatk {record.get('version')}. "
+            "Upgrade orgatk to open it."
+        )
+    return record
+
+
+def image_name(entry: Json) -> str:
+    return entry["file_name"].replace("\\", "/")
+
+
+@contextmanager
+def parsing(name: str, part: str) -> Iterator[None]:
+    """Turn a malformed part of a JSON file into an error that names it."""
+    try:
+        yield
+    except KeyError as error:
+        raise OrgatkError(f"{name}: {part} has no {error}.") from None
+    except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
+        raise OrgatkError(f"{name}: {part} is malformed: {error}.") from None
+
+
+def parse(
+    document: Json, name: str, folder: Path, root: Path, pixels: Callable[[str], Pixels]
+) -> Dataset:
+    """`folder` holds the file, and `pixels` finds an image in `root` by its name."""
+    record = own_record(document, name)
+    categories = _parse_categories(document)
+    entries = {str(entry["id"]): entry for entry in document["images"]}
+    if len(entries) < len(document["images"]):
+        [(repeated, _)] = Counter(str(e["id"]) for e in document["images"]).most_common(1)
+        raise OrgatkError(f"{name}: several images have the id {repeated}. Give each its own.")
+    sizes = {key: (int(entry["height"]), int(entry["width"])) for key, entry in entries.items()}
+    instances = parse_annotations(document.get("annotations") or [], name, sizes, categories)
+    images = (
+        Image(
+            image_name(entry),
+            *sizes[key],
+            pixels=None if entry.get("moved") else pixels(image_name(entry)),
+            instances=tuple(instances[key]),
+            status=_parse_status(entry.get("status") if record else None, instances[key]),
+            id=_whole_number(entry["id"]),
+            extra=_without(entry, _IMAGE_KEYS),
+        )
+        for key, entry in entries.items()
+    )
+    extra = _without(document, {"images", "annotations", "categories", "info"})
+    if isinstance(document.get("info"), dict):
+        extra["info"] = _without(document["info"], {"orgatk"})
+    return Dataset(
+        tuple(images),
+        tuple(categories.values()),
+        name=name,
+        root=root,
+        made_with=_parse_model(record["model"], folder) if "model" in record else None,
+        threshold=record.get("threshold"),
+        notes=_without(record, _RECORD_KEYS),
+        extra=extra,
+    )
+
+
+def parse_annotations(
+    annotations: list[Json],
+    name: str,
+    sizes: Mapping[str, tuple[int, int]],
+    categories: Mapping[str, Category],
+) -> defaultdict[str, list[Instance]]:
+    """Instances by their image's id, as text."""
+    if annotations and not any(annotation.get("segmentation") for annotation in annotations):
+        raise OrgatkError(f"{name} has boxes but no masks. Export it with segmentations.")
+    # CVAT flags every painted mask as a crowd, and marks its files with an `occluded` attribute.
+    from_cvat = any("occluded" in (a.get("attributes") or ()) for a in annotations)
+    instances: defaultdict[str, list[Instance]] = defaultdict(list)
+    blank = []
+    for position, annotation in enumerate(annotations, 1):
+        part = f"annotation {annotation.get('id', position)}"
+        with parsing(name, part):
+            image, category = str(annotation["image_id"]), str(annotation["category_id"])
+            if image not in sizes:
+                raise ValueError(f"no image has the id {image}")
+            if category not in categories:
+                raise ValueError(f"no category has the id {category}")
+            instance = _parse_instance(annotation, sizes[image], categories[category], from_cvat)
+        if instance.mask.area:
+            instances[image].append(instance)
+        else:
+            blank.append(part)
+    if blank:
+        log.warning("%s: left out %d masks with no pixels, such as %s", name, len(blank), blank[0])
+    return instances
+
+
+def build(dataset: Dataset, folder: Path, root: Path | None) -> Json:
+    """The document for a file in `folder`, whose images are in `root` or else inside it."""
+    record = {"format": FORMAT_VERSION, "version": __version__, **dataset.notes}
+    if root:
+        record["root"] = links.link(root, folder)
+    if model := dataset.made_with:
+        record["model"] = links.link(model.path, folder) | {"sha256": model.sha256}
+    if dataset.threshold is not None:
+        record["threshold"] = dataset.threshold
+
+    images = list(zip(dataset.images, _unique_ids(i.id for i in dataset.images), strict=True))
+    instances = [(instance, *entry) for entry in images for instance in entry[0].instances]
+    # COCOeval reads an annotation id of 0 as "unmatched".
+    ids = _unique_ids(instance.id or None for instance, _, _ in instances)
+    return {
+        **dataset.extra,
+        "info": {**dataset.extra.get("info", {}), "orgatk": record},
+        "categories": [{**c.extra, "id": c.id, "name": c.name} for c in dataset.categories],
+        "images": [_build_image(image, image_id) for image, image_id in images],
+        "annotations": [
+            _build_annotation(*entry) | {"id": number}
+            for entry, number in zip(instances, ids, strict=True)
+        ],
+    }
+
+
+def _parse_categories(document: Json) -> dict[str, Category]:
+    entries = document.get("categories")
+    if not entries:
+        used = sorted({str(a["category_id"]) for a in document.get("annotations") or []}) or ["1"]
+        entries = [{"id": key, "name": key if len(used) > 1 else ORGANOID.name} for key in used]
+    ids = _unique_ids(_whole_number(entry["id"]) for entry in entries)
+    return {
+        str(entry["id"]): Category(number, str(entry["name"]), _without(entry, {"id", "name"}))
+        for entry, number in zip(entries, ids, strict=True)
+    }
+
+
+def _parse_status(stated: str | None, instances: list[Instance]) -> Status:
+    if instances or stated == "empty":
+        return Status.LABELED
+    return Status(stated) if stated else Status.UNANNOTATED
+
+
+def _parse_model(recorded: Json, folder: Path) -> ModelReference:
+    relative, absolute = links.follow(recorded, folder)
+    return ModelReference(relative if relative.exists() else absolute, recorded["sha256"])
+
+
+def _parse_instance(
+    annotation: Json, size: tuple[int, int], category: Category, from_cvat: bool
+) -> Instance:
+    score, appearance = annotation.get("score"), annotation.get("appearance")
+    if score is not None and not math.isfinite(score := float(score)):
+        raise ValueError("its score is not a number")
+    return Instance(
+        rle.decode(annotation["segmentation"], *size),
+        category.id,
+        score,
+        id=_whole_number(annotation.get("id")),
+        parent=annotation.get("parent_id"),
+        ignored=bool(int(annotation.get("iscrowd") or 0)) and not from_cvat,
+        appearance=Appearance(**appearance) if appearance else None,
+        extra=_without(annotation, _ANNOTATION_KEYS),
+    )
+
+
+def _build_image(image: Image, image_id: int) -> Json:
+    empty = image.status is Status.LABELED and not image.instances
+    return {
+        **image.extra,
+        "id": image_id,
+        "file_name": image.name,
+        "height": image.height,
+        "width": image.width,
+        "status": "empty" if empty else image.status.value,
+        **({"moved": True} if image.pixels is None else {}),
+    }
+
+
+def _build_annotation(instance: Instance, image: Image, image_id: int) -> Json:
+    mask = instance.mask
+    optional = {
+        "score": instance.score,
+        "parent_id": instance.parent,
+        "appearance": instance.appearance and instance.appearance._asdict(),
+    }
+    return {
+        **instance.extra,
+        "image_id": image_id,
+        "category_id": instance.category,
+        "segmentation": rle.encode(mask, image.height, image.width),
+        "area": mask.area,
+        "bbox": [mask.x, mask.y, *mask.pixels.shape[::-1]],
+        "iscrowd": int(instance.ignored),
+        **{key: value for key, value in optional.items() if value is not None},
+    }
+
+
+def _unique_ids(wanted: Iterable[int | None]) -> list[int]:
+    """Each id as it is, with new ones for the missing and the repeated."""
+    ids = list(wanted)
+    unused = set(ids) - {None}
+    fresh = itertools.count(max((number or 0 for number in ids), default=0) + 1)
+    result = []
+    for number in ids:
+        result.append(number if number is not None and number in unused else next(fresh))
+        unused.discard(number)
+    return result
+
+
+def _whole_number(value: Any) -> int | None:
+    return int(value) if str(value).isdecimal() else None
+
+
+def _without(entry: Json, keys: set[str]) -> Json:
+    return {key: value for key, value in entry.items() if key not in keys}

@@ -1,0 +1,128 @@
+"""Read and write a data set in either container, and find its images."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from orgatk.data.dataset import Dataset, Image, Pixels, Status
+from orgatk.errors import OrgatkError
+from orgatk.formats import coco, folder, hdf5, json_file, links
+from orgatk.formats.atomic import replacing
+from orgatk.formats.images import SUFFIXES, ImageFile
+from orgatk.progress import track
+
+STDIN = Path("-")
+NAMES_TO_TRY = 20
+
+
+def read_dataset(path: Path, images: Path | None = None) -> Dataset:
+    """COCO JSON, HDF5, a folder of images, one image, or `-`. `images` overrides the root."""
+    if _is_pictures(path):
+        return folder.read([path])
+    return parse_dataset(read_document(path), path, images)
+
+
+def read_images(paths: Sequence[Path], images: Path | None = None) -> Dataset:
+    """One data set, or any number of folders and image files."""
+    if len(paths) == 1:
+        return read_dataset(paths[0], images)
+    for path in paths:
+        if not _is_pictures(path):
+            raise OrgatkError(f"{path} is not an image or a folder. Give a data set on its own.")
+    return folder.read(paths)
+
+
+def read_document(path: Path) -> Any:
+    if path == STDIN:
+        return json_file.loads(sys.stdin.buffer.read(), display_name(path))
+    require(path)
+    if path.suffix.lower() in hdf5.SUFFIXES:
+        return hdf5.read_document(path)
+    return json_file.loads(path.read_bytes(), str(path))
+
+
+def parse_dataset(document: Any, path: Path, images: Path | None = None) -> Dataset:
+    name = display_name(path)
+    if not coco.is_coco(document):
+        raise OrgatkError(f"{name} is not a COCO data set. `orgatk convert` reads other labels.")
+    with coco.parsing(name, "an entry"):
+        stored = path.suffix.lower() in hdf5.SUFFIXES
+        root = path if stored else require(images) if images else _find_root(document, path)
+        return coco.parse(document, name, path.parent, root, _pixels_in(root))
+
+
+def write_dataset(dataset: Dataset, path: Path) -> None:
+    """HDF5 or JSON, by the suffix. JSON puts images that are only in memory beside itself."""
+    if path.suffix.lower() in hdf5.SUFFIXES:
+        hdf5.write(dataset, path)
+        return
+    root = dataset.root or _unpack(dataset, path.parent)
+    with replacing(path) as draft:
+        draft.write_bytes(json_file.dumps(coco.build(dataset, path.parent, root)))
+
+
+def as_json(dataset: Dataset) -> bytes:
+    """For a pipe, so paths are relative to the working folder."""
+    if dataset.root is None and any(image.pixels for image in dataset.images):
+        raise OrgatkError("Images cannot go down a pipe. Give -o FILE.h5 or -o FILE.json.")
+    return json_file.dumps(coco.build(dataset, Path(), dataset.root))
+
+
+def require(path: Path) -> Path:
+    if not path.exists():
+        raise OrgatkError(f"{path}: no such file or folder.")
+    return path
+
+
+def display_name(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
+def _is_pictures(path: Path) -> bool:
+    return path != STDIN and (require(path).is_dir() or path.suffix.lower() in SUFFIXES)
+
+
+def _pixels_in(root: Path) -> Callable[[str], Pixels]:
+    if root.suffix.lower() in hdf5.SUFFIXES and not root.is_dir():
+        return partial(hdf5.StoredImage, root)
+    return lambda name: ImageFile(root / name)
+
+
+def _find_root(document: coco.Json, path: Path) -> Path:
+    """The first of the likely places that holds the images, or else the likeliest."""
+    here = path.parent
+    recorded = coco.own_record(document, display_name(path)).get("root")
+    places = links.follow(recorded, here) if recorded else []
+    if path == STDIN:
+        places.reverse()  # The text may come from a file in any folder.
+    places += [here, here / "images", here / ".." / "images"]
+    names = [coco.image_name(entry) for entry in document["images"][:NAMES_TO_TRY]]
+    for place in places:
+        if place.is_file() or any((place / name).exists() for name in names):
+            return place
+    return places[0]
+
+
+def _unpack(dataset: Dataset, root: Path) -> Path:
+    """Write the images under `root`, after checking that none would replace another picture."""
+    files = {
+        _inside(root, image): image.source
+        for image in dataset.images
+        if image.pixels and image.status is not Status.UNREADABLE
+    }
+    for path, pixels in files.items():
+        if path.exists() and path.read_bytes() != pixels.encoded():
+            raise OrgatkError(f"{path} exists, and is another image. Write to another folder.")
+    for path in track([path for path in files if not path.exists()], "Writing images"):
+        with replacing(path) as draft:
+            draft.write_bytes(files[path].encoded())
+    return root
+
+
+def _inside(root: Path, image: Image) -> Path:
+    name = PurePosixPath(image.name)
+    if name.is_absolute() or ".." in name.parts:
+        raise OrgatkError(f"The image {image.name} would be written outside {root}.")
+    return root / name

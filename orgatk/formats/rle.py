@@ -1,0 +1,75 @@
+"""COCO segmentations to and from masks, without ever making an image-sized array."""
+
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from orgatk.data.mask import Mask
+
+
+def decode(segmentation: Any, height: int, width: int) -> Mask:
+    """Polygons, or an RLE of either kind. Raises ValueError where it is malformed."""
+    if isinstance(segmentation, list):
+        segmentation = _rasterise(segmentation, height, width)
+    if list(segmentation["size"]) != [height, width]:
+        raise ValueError(f"its RLE is of size {segmentation['size']}, not [{height}, {width}]")
+    counts = segmentation["counts"]
+    runs = np.array(counts, np.int64) if isinstance(counts, list) else _decompress(counts)
+    if runs.sum() != height * width or (runs < 0).any():
+        raise ValueError("its RLE does not add up to the image's size")
+    return _fill(runs, height)
+
+
+def encode(mask: Mask, height: int, width: int) -> dict[str, Any]:
+    """A compressed RLE."""
+    edges = np.diff(mask.pixels.T, axis=1, prepend=False, append=False)
+    columns, rows = np.nonzero(edges)
+    changes, repeats = np.unique((columns + mask.x) * height + rows + mask.y, return_counts=True)
+    # A run that ends at the foot of one column and starts at the head of the next is one run.
+    changes = changes[(repeats == 1) & (changes < height * width)]
+    runs = np.diff(changes, prepend=0, append=height * width)
+    rle = coco_mask.frPyObjects({"size": [height, width], "counts": runs}, height, width)
+    return {"size": [height, width], "counts": rle["counts"].decode()}
+
+
+def _rasterise(polygons: list[Any], height: int, width: int) -> dict[str, Any]:
+    if polygons and not isinstance(polygons[0], list):
+        polygons = [polygons]
+    outlines = [np.array(polygon, np.float64).ravel() for polygon in polygons]
+    # pycocotools allocates memory for every step along an outline, inside the image or not.
+    reach = 10 * max(height, width)
+    if any(len(outline) % 2 or not (np.abs(outline) < reach).all() for outline in outlines):
+        raise ValueError("its polygon is not a list of x, y pairs in or near the image")
+    # Fewer than three points enclose nothing, and pycocotools would read two as a box.
+    areas = [outline.tolist() for outline in outlines if len(outline) >= 6]
+    if not areas:
+        return {"size": [height, width], "counts": [height * width]}
+    return dict(coco_mask.merge(coco_mask.frPyObjects(areas, height, width)))
+
+
+def _decompress(text: str | bytes) -> np.ndarray:
+    """Five bits a character, low bits first; from the fourth run on, relative to two runs back."""
+    codes = np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8)
+    codes = codes.astype(np.int64) - 48
+    ends = np.flatnonzero(codes & 0x20 == 0)
+    if not ends.size or ends[-1] != len(codes) - 1:
+        raise ValueError("its RLE is cut short")
+    lengths = np.diff(ends, prepend=-1)
+    starts = ends - lengths + 1
+    shifts = 5 * (np.arange(len(codes)) - np.repeat(starts, lengths))
+    runs = np.add.reduceat((codes & 0x1F) << shifts, starts)
+    runs -= (codes[ends] >> 4 & 1) << 5 * lengths
+    runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()
+    return runs
+
+
+def _fill(runs: np.ndarray, height: int) -> Mask:
+    if len(runs) < 2:
+        return Mask.trimmed(np.zeros((0, 0), bool))
+    runs = runs[: len(runs) // 2 * 2].copy()
+    left = int(runs[0]) // height
+    runs[0] -= left * height
+    runs = np.append(runs, -runs.sum() % height)
+    columns = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(-1, height)
+    return Mask.trimmed(columns.T, left, 0)

@@ -1,0 +1,68 @@
+"""Find the objects in images."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from orgatk.data.dataset import Dataset, Image, Instance
+from orgatk.data.overlap import distinct
+from orgatk.inference import engine
+from orgatk.inference.engine import Encoded
+from orgatk.inference.unmix import REPEAT_IOU, Tally, unmix_tiles
+from orgatk.models.segmenter import Segmenter
+from orgatk.progress import track
+
+TAIL_SCORE = 0.05
+"""Predictions down to this score add to mAP."""
+MIN_PARENT_SCORE = 0.3
+
+
+def predict_dataset(
+    dataset: Dataset, model: Segmenter, min_score: float | None = None, unmix: bool = True
+) -> Dataset:
+    """The finished result. `min_score` defaults to the model's threshold."""
+    threshold = model.card.threshold
+    min_score = threshold if min_score is None else min_score
+    images = predict_images(track(dataset.images, "Predicting"), model, min_score, unmix)
+    return made_by(model, dataset.with_images(images), max(min_score, threshold))
+
+
+def predict_images(
+    images: Iterable[Image],
+    model: Segmenter,
+    min_score: float,
+    unmix: bool = True,
+    pixel_threshold: float = 0.5,
+) -> Iterator[Image]:
+    def work(encoded: Encoded) -> list[list[Instance]]:
+        # Unmixing looks under `min_score` too, so that a higher one only cuts the same result.
+        floor = min(min_score, TAIL_SCORE) if unmix else min_score
+        found = _detect(encoded, floor, pixel_threshold)
+        if unmix:
+            found = unmix_tiles(encoded, found, floor, Tally(), MIN_PARENT_SCORE)
+        return [[i for i in each if i.confidence >= min_score] for each in found]
+
+    for image in engine.run(model, images, work):
+        # An object on the line between two tiles' cores can be claimed by both.
+        yield replace(image, instances=tuple(_without_repeats(image.instances)))
+
+
+def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:
+    return replace(
+        dataset, categories=model.card.categories, made_with=model.file, threshold=threshold
+    )
+
+
+def _detect(encoded: Encoded, min_score: float, pixel_threshold: float) -> list[list[Instance]]:
+    detections = encoded.model.detect(encoded.features, encoded.size, min_score)
+    found: list[list[Instance]] = [[] for _ in encoded.tiles]
+    for tile, instance in encoded.instances(detections, pixel_threshold):
+        likely = instance.mask.area and instance.confidence >= min_score
+        if likely and encoded.tiles[tile].owns(instance.mask):
+            found[tile].append(instance)
+    return [_without_repeats(each) for each in found]
+
+
+def _without_repeats(instances: Iterable[Instance]) -> list[Instance]:
+    """Suppress on masks: overlapping neighbours can have nearly the same box."""
+    ranked = sorted(instances, key=lambda instance: -instance.confidence)
+    return [ranked[index] for index in distinct([i.mask for i in ranked], REPEAT_IOU)]

@@ -1,0 +1,84 @@
+"""Images cut into overlapping tiles, and tiles gathered into batches."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from orgatk.data.dataset import Image
+from orgatk.data.mask import Mask
+from orgatk.data.warp import box_to_box, mask_from_grid, translation
+from orgatk.models.framing import Framing
+
+TILE = 1024
+MARGIN = 128
+"""An object up to twice this wide is whole in the tile that owns its centre."""
+SURE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    image: Image
+    shading: np.ndarray
+    matrix: np.ndarray
+    """From the coordinates of the image's masks to the tile's."""
+    core: tuple[float, float, float, float]
+    """The part that no other tile owns."""
+
+    def owns(self, mask: Mask) -> bool:
+        x, y, _ = self.matrix @ (*mask.centre, 1)
+        left, top, right, bottom = self.core
+        return bool(left <= x < right and top <= y < bottom)
+
+    def paste(self, window: np.ndarray, grid: np.ndarray, level: float) -> Mask:
+        """The image's pixels where a soft mask reaches `level`."""
+        to_image = np.linalg.inv(self.matrix) @ box_to_box((0, 0, *grid.shape), window)
+        # Logits run straight across an edge, so they interpolate better than probabilities.
+        logits, size = _logit(grid), (self.image.height, self.image.width)
+        return mask_from_grid(logits, to_image, *size, float(_logit(level)), float(_logit(0.0)))
+
+
+def tiles_of(image: Image, pixels: np.ndarray, framing: Framing) -> Iterator[Tile]:
+    shading, matrix = framing.shading(pixels), framing.matrix(image)
+    for (top, bottom, *down), (left, right, *across) in itertools.product(
+        _spans(shading.shape[0]), _spans(shading.shape[1])
+    ):
+        core = across[0] - left, down[0] - top, across[1] - left, down[1] - top
+        yield Tile(image, shading[top:bottom, left:right], translation(-left, -top) @ matrix, core)
+
+
+def batches(tiles: Sequence[Tile], pixels_per_batch: int) -> Iterator[list[Tile]]:
+    """Only tiles of one size share a batch, so that no result depends on its company."""
+    by_size = defaultdict(list)
+    for tile in tiles:
+        by_size[tile.shading.shape[:2]].append(tile)
+    for (height, width), alike in by_size.items():
+        count = max(pixels_per_batch // (height * width), 1)
+        yield from (alike[start : start + count] for start in range(0, len(alike), count))
+
+
+def stacked(tiles: Sequence[Tile], multiple: int) -> torch.Tensor:
+    """(tiles, channels, height, width), padded with plain background."""
+    shading = np.stack([tile.shading for tile in tiles])
+    padding = [(0, 0), (0, -shading.shape[1] % multiple), (0, -shading.shape[2] % multiple), (0, 0)]
+    return torch.from_numpy(np.pad(shading, padding)).permute(0, 3, 1, 2)
+
+
+def _spans(length: int) -> Iterator[tuple[int, int, float, float]]:
+    """Each tile's start and end along one axis, and those of its core."""
+    count = max(math.ceil((length - 2 * MARGIN) / (TILE - 2 * MARGIN)), 1)
+    # Starts that are multiples of 32 keep each object at the same place in the network's grid.
+    step = 32 * math.ceil((length - 2 * MARGIN) / count / 32)
+    for index in range(count):
+        start, last = index * step, index == count - 1
+        end = length if last else start + step + 2 * MARGIN
+        yield start, end, start + MARGIN if index else -math.inf, math.inf if last else end - MARGIN
+
+
+def _logit(probability: np.ndarray | float) -> np.ndarray:
+    clipped = np.clip(probability, SURE, 1 - SURE)
+    return np.log(clipped / (1 - clipped))

@@ -1,0 +1,1 @@
+"""Segmentation scores, and distances between sets of images."""

@@ -1,0 +1,72 @@
+"""One image's predictions against its truth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from orgatk.data.dataset import Image
+from orgatk.data.overlap import SEVERE_SHARE, areas_of, iou_from, overlapped_shares, shared_areas
+
+IOU_STEPS = np.linspace(0.5, 0.95, 10)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Rows are predictions, best score first, and columns are truths."""
+
+    scores: np.ndarray
+    categories: np.ndarray
+    areas: np.ndarray
+    in_ignored: np.ndarray
+    """The largest share of each prediction that lies in one ignored region."""
+    true_categories: np.ndarray
+    true_areas: np.ndarray
+    severe: np.ndarray
+    shared: np.ndarray
+    iou: np.ndarray
+    """Zero between different categories."""
+
+    @classmethod
+    def of(cls, truth: Image, predicted: Image) -> "Comparison":
+        found = sorted(predicted.objects, key=lambda instance: -instance.confidence)
+        masks, true_masks = [i.mask for i in found], [i.mask for i in truth.objects]
+        ignored = [instance.mask for instance in truth.instances if instance.ignored]
+        categories = np.array([instance.category for instance in found], int)
+        true_categories = np.array([instance.category for instance in truth.objects], int)
+        areas, true_areas = areas_of(masks), areas_of(true_masks)
+        shared = shared_areas(masks, true_masks) * (categories[:, None] == true_categories)
+        return cls(
+            scores=np.array([instance.confidence for instance in found]),
+            categories=categories,
+            areas=areas,
+            in_ignored=shared_areas(masks, ignored).max(1, initial=0) / areas,
+            true_categories=true_categories,
+            true_areas=true_areas,
+            severe=overlapped_shares(true_masks) > SEVERE_SHARE,
+            shared=shared,
+            iou=iou_from(shared, areas, true_areas),
+        )
+
+    def pairs(self, min_score: float) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns, one to one, best IoU first."""
+        rows, columns = np.nonzero(self.iou[self.scores >= min_score])
+        paired: dict[int, int] = {}
+        taken: set[int] = set()
+        for index in np.argsort(-self.iou[rows, columns], kind="stable"):
+            if rows[index] not in paired and columns[index] not in taken:
+                paired[rows[index]] = columns[index]
+                taken.add(columns[index])
+        return np.array(list(paired), int), np.array(list(paired.values()), int)
+
+    def coco_matches(self) -> np.ndarray:
+        """The truth that each prediction claims, best score first, or -1: (IoU steps, rows)."""
+        steps = np.arange(len(IOU_STEPS))
+        matches = np.full((len(steps), len(self.scores)), -1)
+        free = np.ones((len(steps), len(self.true_areas)), bool)
+        for row in np.flatnonzero(self.iou.max(1, initial=0) >= IOU_STEPS[0]):
+            on_offer = self.iou[row] * free
+            best = on_offer.argmax(1)
+            reached = on_offer[steps, best] >= IOU_STEPS
+            matches[reached, row] = best[reached]
+            free[reached, best[reached]] = False
+        return matches

@@ -1,0 +1,55 @@
+"""Where the networks run, and at what precision."""
+
+import ctypes
+import logging
+import platform
+from contextlib import AbstractContextManager
+from functools import cache
+from pathlib import Path
+
+import torch
+
+from orgatk.errors import OrgatkError
+
+log = logging.getLogger(__name__)
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+@cache
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+        if name == "cpu" and Path("/proc/driver/nvidia/gpus").exists():
+            log.warning("PyTorch cannot use this machine's GPU. Check its driver and CUDA version.")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise OrgatkError(f"PyTorch finds no GPU for --device {name}. Use --device cpu.")
+    _keep_freed_memory()
+    hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
+    log.info("Running on %s in %s", hardware, "bf16" if has_bf16(device) else "fp32")
+    return device
+
+
+@cache
+def has_bf16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def fastest_precision(device: torch.device) -> AbstractContextManager[object]:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device))
+
+
+def full_precision(like: torch.Tensor) -> AbstractContextManager[object]:
+    return torch.autocast(like.device.type, enabled=False)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and then faults its pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 512 << 20)

@@ -1,0 +1,1 @@
+"""Mask R-CNN with an overlap judge and a decomposition branch."""

@@ -1,0 +1,45 @@
+"""The detection branch: a category and a better box for each RoI."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.ops import sigmoid_focal_loss
+
+from orgatk.models.maskrcnn import boxes as box_ops
+from orgatk.models.maskrcnn.pooling import Pooler
+from orgatk.models.soft_masks import grown
+from orgatk.presets import MaskRCNNConfig
+
+POOLED_SIZE = 7
+OFFSET_SCALE = 0.1
+
+
+class BoxHead(nn.Module):
+    def __init__(self, config: MaskRCNNConfig, classes: int) -> None:
+        super().__init__()
+        self.config = config
+        self.layers = nn.Sequential(
+            nn.Linear(config.pyramid_channels * POOLED_SIZE**2, config.box_width),
+            nn.ReLU(),
+            nn.Linear(config.box_width, config.box_width),
+            nn.ReLU(),
+            nn.Linear(config.box_width, 4 + classes),
+        )
+
+    def forward(self, pool: Pooler, boxes: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits, as (n, classes), and box offsets."""
+        windows = grown(boxes, self.config.mask_margin)
+        pooled = pool(windows, images, POOLED_SIZE, self.config.samples_per_bin)
+        output = self.layers(pooled.permute(0, 2, 3, 1).flatten(1)).float()
+        return output[:, 4:], OFFSET_SCALE * output[:, :4]
+
+    def class_loss(self, logits: Tensor, positive: Tensor, classes: Tensor, weights: Tensor) -> Tensor:
+        """`classes` are those of the positive RoIs."""
+        targets = torch.zeros_like(logits)
+        targets[positive] = functional.one_hot(classes, logits.shape[1]).float()
+        errors = sigmoid_focal_loss(logits, targets, self.config.focal_alpha, self.config.focal_gamma)
+        return (errors.sum(1) * weights).sum() / weights[positive].sum().clamp(min=8 * weights.max())
+
+    @staticmethod
+    def box_loss(offsets: Tensor, boxes: Tensor, truths: Tensor, weights: Tensor) -> Tensor:
+        return 2 * box_ops.box_loss(offsets, box_ops.offsets_to(truths, boxes), weights, beta=0.03)

@@ -1,0 +1,159 @@
+"""Mask R-CNN, put together behind the segmenter interface."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torchvision.ops import batched_nms, box_iou
+
+from orgatk.models.maskrcnn import boxes as box_ops
+from orgatk.models.maskrcnn.backbone import Pyramid, Trunk
+from orgatk.models.maskrcnn.box_head import BoxHead
+from orgatk.models.maskrcnn.mask_heads import Poolers, mask_head
+from orgatk.models.maskrcnn.pooling import Pooler
+from orgatk.models.maskrcnn.proposals import ProposalNetwork
+from orgatk.models.maskrcnn.unmixing import UnmixingBranch
+from orgatk.models.segmenter import Batch, Card, Decomposition, Detections, Features, Segmenter
+from orgatk.models.soft_masks import SoftMasks, grown, hard_iou
+from orgatk.presets import MaskRCNNConfig
+
+POSITIVE_IOU = 0.5
+MIN_OBJECTNESS = 0.05
+BOX_JITTER = 0.1
+MASK_BOX_JITTER = 0.05
+PIXELS = 1
+"""The stride under which the shading itself is kept among the features."""
+
+
+class MaskRCNN(Segmenter):
+    architecture = "maskrcnn"
+    config_type = MaskRCNNConfig
+    config: MaskRCNNConfig
+    backbone: Trunk
+
+    def __init__(self, config: MaskRCNNConfig, card: Card) -> None:
+        super().__init__(config, card)
+        channels = card.framing.channels
+        self.backbone = Trunk(config, channels)
+        self.pyramid = Pyramid(config, self.backbone.widths)
+        self.proposer = ProposalNetwork(config)
+        self.box_head = BoxHead(config, len(card.categories))
+        self.mask_head = mask_head(config, channels, hints=0, masks=1, values=1)
+        self.unmixer = UnmixingBranch(config, channels)
+
+    def load_imagenet(self, weights: Path | None) -> None:
+        self.backbone.load_imagenet(weights)
+
+    def encode(self, shading: Tensor) -> Features:
+        return self.pyramid(self.backbone(shading)) | {PIXELS: shading}
+
+    def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
+        pool = self._poolers(features)
+        boxes, images = _joined(self.proposer.propose(self.proposer(features), size, MIN_OBJECTNESS))
+        logits, offsets = self.box_head(pool.features, boxes, images)
+        scores, classes = logits.sigmoid().max(1)
+        likely = scores >= min_score
+        boxes = box_ops.clipped(box_ops.moved(boxes, offsets)[likely], size)
+        scores, classes, images = scores[likely], classes[likely], images[likely]
+        kept = batched_nms(boxes, scores, images, self.config.box_nms_iou)
+        masks, quality = self._draw(pool, boxes[kept], images[kept])
+        return Detections(masks, scores[kept] * quality, classes[kept])
+
+    def decompose(self, features: Features, masks: SoftMasks) -> Decomposition:
+        pool = self._poolers(features)
+        slots = self.unmixer(pool, masks)
+        merged, existence = slots.merged.sigmoid(), slots.existence.sigmoid()
+        exists = existence >= 0.5
+        split = (exists.sum(1) >= 2) & ((merged >= 0.5) | self.config.unmix_company)
+        parents, slot = (exists & split[:, None]).nonzero().unbind(1)
+        grids = slots.masks[parents, slot].sigmoid()
+        children = SoftMasks(slots.windows[parents], grids, masks.images[parents])
+        scores, boxes = existence[parents, slot], children.boxes()
+        likelihood, classes = self.box_head(pool.features, boxes, children.images)[0].sigmoid().max(1)
+        if self.config.redraw_children:
+            children, quality = self._draw(pool, boxes, children.images)
+            scores = (scores * likelihood).sqrt() * quality
+        return Decomposition(merged, Detections(children, scores, classes), parents)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        features = self.encode(batch.shading)
+        pool, anchor_scores = self._poolers(features), self.proposer(features)
+        true_boxes, ignored_boxes = batch.truths.boxes(), batch.ignored.boxes()
+        each_image = range(len(batch.shading))
+        truths = [true_boxes[batch.truths.images == image] for image in each_image]
+        ignored = [ignored_boxes[batch.ignored.images == image] for image in each_image]
+        losses = self.proposer.losses(anchor_scores, truths, ignored, batch.weights)
+
+        height, width = batch.shading.shape[2:]
+        proposals = self.proposer.propose(anchor_scores, (height, width))
+        rois, images = _joined(list(map(self._sample_rois, proposals, truths, ignored)))
+        same_image = images[:, None] == batch.truths.images
+        best, match = box_ops.best_matches(box_iou(rois, true_boxes) * same_image)
+        positive, weights = best >= POSITIVE_IOU, batch.weights[images]
+        match = match[positive]
+        logits, offsets = self.box_head(pool.features, rois, images)
+        losses["class"] = self.box_head.class_loss(logits, positive, batch.classes[match], weights)
+        losses["box"] = self.box_head.box_loss(
+            offsets[positive], rois[positive], true_boxes[match], weights[positive]
+        )
+
+        # The mask head learns from boxes like those it will be given, and from nearly true ones.
+        refined = box_ops.moved(rois, offsets.detach())[positive]
+        still_fits = box_iou(refined, true_boxes).gather(1, match[:, None])[:, 0] >= POSITIVE_IOU
+        boxes = torch.cat([box_ops.jittered(true_boxes, MASK_BOX_JITTER), refined[still_fits]])
+        match = torch.cat([torch.arange(len(true_boxes), device=match.device), match[still_fits]])
+        chosen = _evenly(match, self.config.mask_rois * len(each_image))
+        mask_losses, masks = self._mask_losses(pool, boxes[chosen], batch, match[chosen])
+        return losses | mask_losses | self.unmixer.losses(pool, batch.truths, masks, batch.weights)
+
+    def _poolers(self, features: Features) -> Poolers:
+        shading = features[PIXELS]
+        # Large windows read averaged pixels, so that a thin rim cannot fall between samples.
+        pixels = {1: shading} | {n: functional.avg_pool2d(shading, n) for n in (2, 4, 8)}
+        levels = {stride: features[stride] for stride in self.config.strides}
+        return Poolers(
+            Pooler(levels, self.config.finest_roi_side), Pooler(pixels, self.mask_head.size)
+        )
+
+    def _draw(self, pool: Poolers, boxes: Tensor, images: Tensor) -> tuple[SoftMasks, Tensor]:
+        """The mask in each box, and the factor on its score."""
+        windows = grown(boxes, self.config.mask_margin)
+        logits, quality = self.mask_head(pool, windows, images)
+        masks = SoftMasks(windows, logits[:, 0].sigmoid(), images)
+        return masks, quality[:, 0].sigmoid() ** self.config.quality_power
+
+    def _sample_rois(self, proposals: Tensor, truths: Tensor, ignored: Tensor) -> Tensor:
+        boxes = torch.cat([proposals, box_ops.jittered(truths.repeat(2, 1), BOX_JITTER)])
+        positive = box_ops.best_matches(box_iou(boxes, truths))[0] >= POSITIVE_IOU
+        objects = box_ops.random_subset(positive, int(self.config.rois * self.config.positive_share))
+        negative = ~positive & ~box_ops.on_ignored(boxes, ignored)
+        background = box_ops.random_subset(negative, self.config.rois - len(objects))
+        return boxes[torch.cat([objects, background])]
+
+    def _mask_losses(
+        self, pool: Poolers, boxes: Tensor, batch: Batch, match: Tensor
+    ) -> tuple[dict[str, Tensor], SoftMasks]:
+        truths, windows = batch.truths[match], grown(boxes, self.config.mask_margin)
+        logits, quality = self.mask_head(pool, windows, truths.images)
+        targets, grids = truths.seen_through(windows, self.mask_head.size), logits[:, 0].sigmoid()
+        weights = batch.weights[truths.images]
+        cross_entropy = functional.binary_cross_entropy_with_logits
+        errors = cross_entropy(logits[:, 0], targets, reduction="none").mean((1, 2))
+        losses = {"mask": self.config.mask_weight * box_ops.weighted_mean(errors, weights)}
+        if self.config.quality_power:
+            errors = cross_entropy(quality[:, 0], hard_iou(grids, targets), reduction="none")
+            losses["quality"] = 2 * box_ops.weighted_mean(errors, weights)
+        return losses, SoftMasks(windows, grids.detach(), truths.images)
+
+
+def _joined(boxes_by_image: list[Tensor]) -> tuple[Tensor, Tensor]:
+    images = [b.new_full((len(b),), n, dtype=torch.long) for n, b in enumerate(boxes_by_image)]
+    return torch.cat(boxes_by_image), torch.cat(images)
+
+
+def _evenly(objects: Tensor, most: int) -> Tensor:
+    """A random choice of RoIs in which an object with few is as likely as one with many."""
+    return (torch.rand(len(objects), device=objects.device) * objects.bincount()[objects]).argsort()[
+        :most
+    ]

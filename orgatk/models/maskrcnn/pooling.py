@@ -1,0 +1,51 @@
+"""RoIAlign over several levels at once."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from orgatk.models.soft_masks import cell_centres, sides
+
+
+class Pooler:
+    """Maps flattened into one table, so that bilinear sampling is one weighted look-up.
+
+    On a CPU that is several times as fast as torchvision's `roi_align`, and needs no loop
+    over levels.
+    """
+
+    def __init__(self, maps: Mapping[int, Tensor], finest_side: float) -> None:
+        """Windows of under twice `finest_side` read the finest map, and so on up by doubling."""
+        self.finest_side = finest_side
+        rows = [level.permute(0, 2, 3, 1).flatten(0, 2) for level in maps.values()]
+        self.table = torch.cat(rows).float()
+        layout, start = [], 0
+        for (stride, level), block in zip(maps.items(), rows, strict=True):
+            layout.append((stride, start, level.shape[3], level.shape[2]))
+            start += len(block)
+        self.layout = torch.tensor(layout, device=self.table.device)
+
+    def __call__(self, windows: Tensor, images: Tensor, size: int, samples: int = 1) -> Tensor:
+        """(n, channels, size, size). Beyond the image, features are zero."""
+        level = (sides(windows).prod(1).sqrt() / self.finest_side).clamp(min=1).log2().long()
+        layout = self.layout[level.clamp(max=len(self.layout) - 1)]
+        stride, start, limits = layout[:, 0, None, None], layout[:, 1], layout[:, 2:, None, None]
+
+        position = cell_centres(windows, size * samples) / stride - 0.5
+        below = position.floor()
+        cells = torch.stack([below, below + 1], -1).long().view(-1, 2, size, 2 * samples)
+        shares = torch.stack([below + 1 - position, position - below], -1).view_as(cells) / samples
+        shares = shares * ((cells >= 0) & (cells < limits))
+        cells = torch.minimum(cells.clamp(min=0), limits - 1)
+
+        first = start + images * layout[:, 2] * layout[:, 3]
+        row_starts = first[:, None, None] + cells[:, 1] * limits[:, 0]
+        rows = row_starts[:, :, None, :, None] + cells[:, 0, None, :, None, :]
+        weights = shares[:, 1, :, None, :, None] * shares[:, 0, None, :, None, :]
+        taps = 4 * samples**2
+        pooled = functional.embedding_bag(
+            rows.view(-1, taps), self.table, per_sample_weights=weights.view(-1, taps), mode="sum"
+        )
+        return pooled.view(-1, size, size, self.table.shape[1]).permute(0, 3, 1, 2)

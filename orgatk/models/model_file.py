@@ -1,0 +1,74 @@
+"""A model is one safetensors file: its weights, and a JSON header with all else."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+
+from orgatk import __version__
+from orgatk.data.dataset import Category, ModelReference
+from orgatk.formats.atomic import replacing
+from orgatk.models.framing import Framing
+from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header
+from orgatk.errors import OrgatkError
+from orgatk.models.maskrcnn.network import MaskRCNN
+from orgatk.models.segmenter import Card, Segmenter
+
+ARCHITECTURES: dict[str, type[Segmenter]] = {MaskRCNN.architecture: MaskRCNN}
+
+
+def save_segmenter(model: Segmenter, path: Path) -> None:
+    card = asdict(model.card) | {"categories": [(c.id, c.name) for c in model.card.categories]}
+    header = {"architecture": model.architecture, "config": asdict(model.config), "card": card}
+    save(model, path, "segmenter", header)
+    model.file = reference(path)
+
+
+def load_segmenter(path: Path, device: torch.device | str = "cpu") -> Segmenter:
+    with loading(path, "segmenter") as (header, weights):
+        architecture, card = ARCHITECTURES[header["architecture"]], as_tuples(header["card"])
+        card["categories"] = tuple(Category(*entry) for entry in card["categories"])
+        card["framing"] = Framing(**card["framing"])
+        model = architecture(architecture.config_type(**as_tuples(header["config"])), Card(**card))
+        model.load_state_dict(weights)
+    model.file = reference(path)
+    return on_device(model, device).eval()
+
+
+def save(model: torch.nn.Module, path: Path, kind: str, header: dict[str, Any]) -> None:
+    weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+    header = {"format": FORMAT_VERSION, "version": __version__, "kind": kind, **header}
+    with replacing(path) as draft:
+        draft.write_bytes(safetensors.torch.save(weights, {HEADER_KEY: json.dumps(header)}))
+
+
+@contextmanager
+def loading(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, torch.Tensor]]]:
+    header = read_header(path, kind)
+    try:
+        yield header, safetensors.torch.load_file(path)
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise OrgatkError(f"{path} is damaged: its weights and header do not agree.") from error
+
+
+def reference(path: Path) -> ModelReference:
+    with path.open("rb") as file:
+        return ModelReference(path, hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def on_device(model: Any, device: torch.device | str) -> Any:
+    return model.to(device, memory_format=torch.channels_last)
+
+
+def as_tuples(value: Any) -> Any:
+    """JSON's lists as the tuples that frozen dataclasses hold."""
+    if isinstance(value, dict):
+        return {key: as_tuples(item) for key, item in value.items()}
+    return tuple(map(as_tuples, value)) if isinstance(value, list) else value

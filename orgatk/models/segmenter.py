@@ -1,0 +1,102 @@
+"""The interface that every architecture gives to training and inference.
+
+All coordinates here are those of the shading, as `Framing` makes it.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from orgatk.data.dataset import Category, ModelReference
+from orgatk.models.framing import Framing
+from orgatk.models.soft_masks import SoftMasks
+
+Features = dict[int, Tensor]
+"""Maps by their stride, which only the segmenter that made them reads."""
+
+
+@dataclass
+class Card:
+    """All that using a segmenter needs, beside its network."""
+
+    categories: tuple[Category, ...]
+    framing: Framing = field(default_factory=Framing)
+    threshold: float = 0.5
+    pseudo_threshold: float | None = None
+    trained_on: tuple[str, ...] = ()
+    """Fingerprints of the images."""
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Batch:
+    shading: Tensor
+    """(images, channels, height, width)."""
+    weights: Tensor
+    """(images,): how much each counts in the loss."""
+    truths: SoftMasks
+    classes: Tensor
+    """(truths,): indices into the card's categories."""
+    ignored: SoftMasks
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(*(part.to(device) for part in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Detections:
+    masks: SoftMasks
+    scores: Tensor
+    classes: Tensor
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    merged: Tensor
+    """(masks,): the chance that each mask is several objects run together."""
+    children: Detections
+    parents: Tensor
+    """(children,): the mask that each came from."""
+
+
+class Segmenter(nn.Module, ABC):
+    architecture: ClassVar[str]
+    config_type: ClassVar[type]
+    size_multiple: ClassVar[int] = 32
+    """Images are padded to a multiple of this."""
+
+    backbone: nn.Module
+    """The part that starts from ImageNet weights."""
+
+    def __init__(self, config: Any, card: Card) -> None:
+        super().__init__()
+        self.config = config
+        self.card = card
+        self.file: ModelReference | None = None
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @abstractmethod
+    def load_imagenet(self, weights: Path | None) -> None:
+        """Fill the backbone from a file, or else from Hugging Face."""
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The losses, by name, to be summed."""
+
+    @abstractmethod
+    def encode(self, shading: Tensor) -> Features: ...
+
+    @abstractmethod
+    def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
+        """The objects in images of this height and width. Some masks may repeat others."""
+
+    @abstractmethod
+    def decompose(self, features: Features, masks: SoftMasks) -> Decomposition:
+        """Judge each mask, and give the objects in those that need splitting."""

@@ -1,0 +1,1 @@
+"""Work that chains several stages."""

@@ -1,0 +1,181 @@
+"""Every size and schedule, as data. `default` and `paper` run on the same code."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class MaskRCNNConfig:
+    backbone: str = "convnext_atto.d2_in1k"
+    """A timm model."""
+    frozen_norm: bool = False
+    strides: tuple[int, ...] = (4, 8, 16)
+    pyramid_channels: int = 64
+    anchors: tuple[tuple[int, tuple[int, ...]], ...] = (
+        (8, (12, 20, 32)),
+        (16, (48, 72, 108, 160)),
+    )
+    """The sides of the anchors at each stride."""
+    anchor_ratios: tuple[float, ...] = (1.0,)
+    anchor_ious: tuple[float, float] = (0.35, 0.5)
+    """An anchor is background under the first, and an object from the second."""
+    proposals: int = 128
+    """For each 256 x 256 px of image."""
+    rois: int = 64
+    positive_share: float = 0.5
+    samples_per_bin: int = 1
+    finest_roi_side: int = 28
+    """RoIs of under twice this side pool from the finest level, and so on up by doubling."""
+    box_width: int = 256
+    focal_gamma: float = 0.0
+    focal_alpha: float = 0.5
+    mask_head: Literal["unet", "convolutional"] = "unet"
+    mask_margin: float = 0.15
+    mask_weight: float = 5.0
+    mask_rois: int = 14
+    """For each training image, as is `unmixing_rois`."""
+    unmixing_rois: int = 6
+    quality_power: float = 1.0
+    """A score is multiplied by the mask's predicted IoU to this power."""
+    box_nms_iou: float = 0.6
+    slots: int = 5
+    unmix_company: bool = True
+    """Also decompose a mask that is right, when the count says that it has company."""
+    redraw_children: bool = True
+    """Pass each child's box through the box and mask heads, for a sharper mask and a score."""
+
+
+@dataclass(frozen=True)
+class SegmenterTraining:
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    learning_rate: float = 1e-3
+    backbone_rate_factor: float = 0.5
+    student_rate_factor: float = 0.5
+    weight_decay: float = 0.05
+    warmup_share: float = 0.03
+    drops_at: tuple[float, ...] | None = None
+    """Shares of the schedule at which the rate falls tenfold. None is a cosine decay."""
+    steps: int | None = None
+    """None suits the schedule to the device and the data."""
+    crop: int = 256
+    labeled_batch: int = 2
+    unlabeled_batch: int = 2
+    cuda_batch_factor: int = 4
+    synthetic_share: float = 0.25
+    """Of the unlabelled part of the batch."""
+    unlabeled_weight: float = 0.5
+    """The paper's lambda."""
+    ema_rate: float = 0.9996
+    """For each step of a schedule of 180,000, and scaled to the schedule at hand."""
+    any_rotation: bool = True
+    scale_jitter: float = 0.2
+    made_overlaps: float = 2.0
+    """The mean number laid on a labelled crop."""
+    strong_share: float = 0.3
+    """Of the student's unlabelled crops."""
+    calibrate_offset: bool = True
+    pseudo_threshold: float | None = None
+    """None takes the model's best-F1 threshold."""
+
+
+@dataclass(frozen=True)
+class GeneratorConfig:
+    channels: int = 16
+    downsamplings: int = 3
+    residual_blocks: int = 3
+    outer_kernel: int = 3
+    norm: Literal["instance", "batch"] = "batch"
+    noise: bool = True
+    """Feed noise beside the contours, from which it can draw grain and debris."""
+
+
+@dataclass(frozen=True)
+class GanTraining:
+    discriminators: int = 3
+    discriminator_channels: int = 16
+    learning_rate: float = 1e-3
+    feature_matching: float = 10.0
+    pixel_matching: float = 10.0
+    steps: int | None = None
+    crop: int = 128
+    batch: int = 4
+    cuda_batch_factor: int = 4
+    use_pseudo_labels: bool = True
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    segmenter: MaskRCNNConfig
+    training: SegmenterTraining
+    generator: GeneratorConfig
+    gan_training: GanTraining
+
+
+DEFAULT = Preset("default", MaskRCNNConfig(), SegmenterTraining(), GeneratorConfig(), GanTraining())
+
+PAPER = Preset(
+    "paper",
+    MaskRCNNConfig(
+        backbone="resnet50.tv_in1k",
+        frozen_norm=True,
+        strides=(4, 8, 16, 32),
+        pyramid_channels=256,
+        anchors=((4, (32,)), (8, (64,)), (16, (128,)), (32, (256,)), (64, (512,))),
+        anchor_ratios=(0.5, 1.0, 2.0),
+        anchor_ious=(0.3, 0.7),
+        proposals=500,
+        rois=512,
+        positive_share=0.25,
+        samples_per_bin=2,
+        finest_roi_side=56,
+        box_width=1024,
+        focal_gamma=2.0,
+        focal_alpha=0.25,
+        mask_head="convolutional",
+        mask_margin=0.0,
+        mask_weight=1.0,
+        mask_rois=128,
+        unmixing_rois=16,
+        quality_power=0.0,
+        box_nms_iou=0.5,
+        unmix_company=False,
+        redraw_children=False,
+    ),
+    SegmenterTraining(
+        optimizer="sgd",
+        learning_rate=1e-3,
+        backbone_rate_factor=1.0,
+        student_rate_factor=1.0,
+        weight_decay=1e-4,
+        warmup_share=1_000 / 180_000,
+        drops_at=(0.8, 0.9),
+        steps=180_000,
+        crop=512,
+        labeled_batch=4,
+        unlabeled_batch=2,
+        cuda_batch_factor=1,
+        synthetic_share=0.5,
+        unlabeled_weight=4.0,
+        any_rotation=False,
+        made_overlaps=0.0,
+        strong_share=1.0,
+        calibrate_offset=False,
+        pseudo_threshold=0.7,
+    ),
+    GeneratorConfig(
+        channels=64, downsamplings=4, residual_blocks=9, outer_kernel=7, norm="instance", noise=False
+    ),
+    GanTraining(
+        discriminator_channels=64,
+        learning_rate=2e-4,
+        pixel_matching=0.0,
+        steps=30_000,
+        crop=256,
+        batch=1,
+        cuda_batch_factor=1,
+        use_pseudo_labels=False,
+    ),
+)
+
+PRESETS = {preset.name: preset for preset in (DEFAULT, PAPER)}

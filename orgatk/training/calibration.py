@@ -1,0 +1,57 @@
+"""What a segmenter learns from comparing its output with labels: its threshold and offset.
+
+Labelling tools disagree on whether a vertex is a pixel's centre or its corner, so a whole data
+set is often half a pixel off its objects. Turned and mirrored in training, that offset would blur
+every edge, and on a 20 px object it costs several points of IoU. So it is measured, taken out of
+the labels for training, and put back in predictions.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from orgatk.data.dataset import Image
+from orgatk.data.mask import Mask
+from orgatk.data.overlap import ious
+from orgatk.inference.predict import TAIL_SCORE, predict_images
+from orgatk.metrics.matching import Comparison
+from orgatk.metrics.segmentation import best_threshold, score
+from orgatk.models.segmenter import Segmenter
+
+MIN_PAIRS = 10
+MIN_IOU = 0.7
+MAX_OFFSET = 1.5
+PIXEL_BUDGET = 6_000_000
+
+
+def affordable(images: Sequence[Image], scale: float) -> list[Image]:
+    """As many images with objects as take a few seconds to predict, and at least one."""
+    filled = [image for image in images if image.objects]
+    shuffled = [filled[index] for index in np.random.default_rng(0).permutation(len(filled))]
+    cost = np.cumsum([image.height * image.width * scale**2 for image in shuffled])
+    return shuffled[: int(np.searchsorted(cost, PIXEL_BUDGET)) + 1]
+
+
+def calibrate_offset(model: Segmenter, images: Sequence[Image]) -> None:
+    shifts = []
+    for truth, found in zip(images, predict_images(images, model, 0.3, unmix=False), strict=True):
+        true_masks, masks = ([i.mask for i in image.objects] for image in (truth, found))
+        for row, column in np.argwhere(ious(masks, true_masks) > MIN_IOU):
+            shifts.append(_centroid(masks[row]) - _centroid(true_masks[column]))
+    if len(shifts) >= MIN_PAIRS:
+        framing = model.card.framing
+        x, y = np.clip(np.median(shifts, axis=0) + framing.label_offset, -MAX_OFFSET, MAX_OFFSET)
+        model.card.framing = replace(framing, label_offset=(round(x.item(), 3), round(y.item(), 3)))
+
+
+def calibrate_threshold(model: Segmenter, images: Sequence[Image]) -> dict[str, float]:
+    """Store the best-F1 threshold on these images, and return the scores at it."""
+    comparisons = list(map(Comparison.of, images, predict_images(images, model, TAIL_SCORE)))
+    model.card.threshold = best_threshold(comparisons)
+    return score(comparisons, model.card.threshold)
+
+
+def _centroid(mask: Mask) -> np.ndarray:
+    rows, columns = np.nonzero(mask.pixels)
+    return np.array([mask.x + columns.mean(), mask.y + rows.mean()])

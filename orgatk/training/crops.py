@@ -1,0 +1,119 @@
+"""Random crops of labelled images, with the geometry's share of the augmentation."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from orgatk.data.compositor import Cutout, lay_over
+from orgatk.data.dataset import Image, Instance, Pixels
+from orgatk.data.warp import similarity, translation, warp, warp_box
+from orgatk.models.framing import Framing
+
+CACHE_BYTES = 512 << 20
+ON_OBJECT_SHARE = 0.5
+
+
+@dataclass
+class Crop:
+    shading: np.ndarray
+    instances: list[tuple[Instance, np.ndarray]]
+    """Each with the matrix from its mask's coordinates to the crop's."""
+
+
+class ShadingCache:
+    """The shading of the images used last, up to a fixed amount of memory."""
+
+    def __init__(self, framing: Framing) -> None:
+        self._framing = framing
+        self._entries: OrderedDict[Pixels, np.ndarray] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def __call__(self, image: Image) -> np.ndarray:
+        with self._lock:
+            if image.source in self._entries:
+                self._entries.move_to_end(image.source)
+                return self._entries[image.source]
+        shading = self._framing.shading(image.read())
+        with self._lock:
+            if self._entries.setdefault(image.source, shading) is shading:
+                self._bytes += shading.nbytes
+            while self._bytes > CACHE_BYTES and len(self._entries) > 1:
+                self._bytes -= self._entries.popitem(last=False)[1].nbytes
+        return shading
+
+
+def pick_image(images: Sequence[Image], rng: np.random.Generator) -> Image:
+    """Of two images drawn at random, one with more objects is the likelier."""
+    pair = [images[index] for index in rng.integers(len(images), size=2)]
+    first, second = (len(image.instances) + 2 for image in pair)
+    return pair[int(rng.random() * (first + second) >= first)]
+
+
+def crop_centre(
+    image: Image, to_shading: np.ndarray, size: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Near an object or anywhere, but keeping most of the crop on the image."""
+    extent = (to_shading @ (image.width, image.height, 0))[:2]
+    inset = np.minimum(0.4 * size, extent / 2)
+    if (objects := image.objects) and rng.random() < ON_OBJECT_SHARE:
+        target = to_shading @ (*objects[rng.integers(len(objects))].mask.centre, 1)
+        return np.clip(target[:2] + size * rng.uniform(-0.3, 0.3, 2), inset, extent - inset)
+    return rng.uniform(inset, extent - inset)
+
+
+def random_crop(
+    image: Image,
+    shading: np.ndarray,
+    to_shading: np.ndarray,
+    size: int,
+    rng: np.random.Generator,
+    *,
+    any_rotation: bool,
+    scale_jitter: float,
+) -> Crop:
+    scale = np.exp(rng.uniform(-scale_jitter, scale_jitter))
+    # Right angles keep their place, since objects cut by an image's border meet it squarely.
+    degrees = rng.choice([rng.uniform(0, 360), 90 * rng.integers(4)], p=[0.7, 0.3])
+    centre = crop_centre(image, to_shading, size / scale, rng)
+    middle = size / 2, size / 2
+    view = similarity(centre, middle, degrees * any_rotation, scale, mirrored=rng.random() < 0.5)
+    matrix = view @ to_shading
+    shown = [(i, matrix) for i in image.instances if _in_view(i, matrix, size)]
+    return Crop(warp(shading, view, size, size, sharp=True), shown)
+
+
+def add_overlap(crop: Crop, cutout: Cutout, framing: Framing, rng: np.random.Generator) -> None:
+    """Lay an object partly over one that is in the crop."""
+    to_shading = framing.matrix(cutout.image)
+    size, mask = len(crop.shading), cutout.instance.mask
+    scale = np.exp(rng.uniform(-0.3, 0.5))
+    target = rng.uniform(0, size, 2)
+    if hosts := [(i.mask, matrix) for i, matrix in crop.instances if not i.ignored]:
+        host, matrix = hosts[rng.integers(len(hosts))]
+        radii = np.array([host.extent * _scale_of(matrix), mask.extent * _scale_of(to_shading)]) / 2
+        # Objects of like size hide one another most, and are the hard case.
+        scale = np.clip(scale * (radii[0] / radii[1]) ** rng.uniform(0, 0.6), 0.6, 2)
+        radii[1] *= scale
+        # Nearer than this, the two outlines could not be told apart.
+        distance = rng.uniform(max(0.35 * radii.sum(), 0.9 * abs(radii[0] - radii[1])), radii.sum())
+        angle = rng.uniform(0, 2 * np.pi)
+        target = (matrix @ (*host.centre, 1))[:2] + distance * np.array([np.cos(angle), np.sin(angle)])
+    centre = (to_shading @ (*mask.centre, 1))[:2]
+    view = similarity(centre, target, rng.uniform(0, 360), scale, mirrored=rng.random() < 0.5)
+    if _in_view(cutout.instance, view @ to_shading, size):
+        strength = np.float32(rng.uniform(0.7, 1.1))
+        lay_over(crop.shading, strength * cutout.shading, view @ translation(cutout.left, cutout.top))
+        crop.instances.append((cutout.instance, view @ to_shading))
+
+
+def _scale_of(matrix: np.ndarray) -> float:
+    return float(np.hypot(matrix[0, 0], matrix[1, 0]))
+
+
+def _in_view(instance: Instance, matrix: np.ndarray, size: int) -> bool:
+    box = warp_box(instance.mask.box, matrix)
+    return bool(box[:2].max() < size and box[2:].min() > 0)

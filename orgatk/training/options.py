@@ -1,0 +1,24 @@
+"""What every kind of training is told."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+
+from orgatk.data.dataset import Dataset
+from orgatk.presets import DEFAULT, Preset
+from orgatk.training.schedule import Limit
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    preset: Preset = DEFAULT
+    limit: Limit = field(default_factory=Limit)
+    seed: int = 0
+    device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    val: Dataset | None = None
+    """Labelled images that are never trained on."""
+    init: Path | None = None
+    """A model to start from."""
+    weights: Path | None = None
+    """The backbone's ImageNet weights, where they cannot be downloaded."""

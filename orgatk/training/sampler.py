@@ -1,0 +1,100 @@
+"""Batches for a segmenter, drawn from real, pseudo-labelled and synthetic images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from orgatk.data.compositor import cutouts
+from orgatk.data.dataset import Image
+from orgatk.models.segmenter import Batch, Card
+from orgatk.models.soft_masks import SoftMasks
+from orgatk.presets import SegmenterTraining
+from orgatk.training import photometry
+from orgatk.training.crops import Crop, ShadingCache, add_overlap, pick_image, random_crop
+
+IMAGES_TO_CUT_FROM = 100
+# A sliver that the crop leaves of an object is neither taught nor held against the model.
+MIN_VISIBLE_SHARE = 0.15
+
+
+@dataclass
+class Sources:
+    """Any may be empty. The student's EMA teacher replaces entries as training goes on."""
+
+    real: list[Image]
+    pseudo: list[Image]
+    synthetic: list[Image]
+
+
+class Sampler:
+    def __init__(
+        self, sources: Sources, card: Card, recipe: SegmenterTraining, batch_factor: int = 1
+    ) -> None:
+        self.sources, self.card, self.recipe, self.batch_factor = sources, card, recipe, batch_factor
+        self.shading = ShadingCache(card.framing)
+        donors = (sources.real or sources.pseudo)[:IMAGES_TO_CUT_FROM] if recipe.made_overlaps else []
+        self.cutouts = [
+            cutout
+            for image in donors
+            for cutout in cutouts(image, self.shading(image), card.framing.matrix(image))
+        ]
+
+    def __call__(self, rng: np.random.Generator) -> Batch:
+        crops, weights = [], []
+        for images, count, weight in self._plan(rng):
+            for _ in range(count):
+                crops.append(self._crop(pick_image(images, rng), images is self.sources.real, rng))
+                weights.append(weight / count)
+        return self._collate(crops, weights)
+
+    def _plan(self, rng: np.random.Generator) -> list[tuple[list[Image], int, float]]:
+        """How many crops come from each source, and its weight in the loss (Eq. 15)."""
+        sources, recipe = self.sources, self.recipe
+        labeled, unlabeled = (
+            self.batch_factor * count for count in (recipe.labeled_batch, recipe.unlabeled_batch)
+        )
+        share = recipe.synthetic_share if sources.pseudo else 1
+        synthetic = int(unlabeled * share + rng.random()) if sources.synthetic else 0
+        plan = [
+            (sources.real, labeled, 1.0),
+            (sources.pseudo, unlabeled - synthetic, recipe.unlabeled_weight),
+            (sources.synthetic, synthetic, recipe.unlabeled_weight),
+        ]
+        return [entry for entry in plan if entry[0]]
+
+    def _crop(self, image: Image, real: bool, rng: np.random.Generator) -> Crop:
+        recipe, framing = self.recipe, self.card.framing
+        crop = random_crop(
+            image,
+            self.shading(image),
+            framing.matrix(image),
+            recipe.crop,
+            rng,
+            any_rotation=recipe.any_rotation,
+            scale_jitter=recipe.scale_jitter,
+        )
+        for _ in range(rng.poisson(recipe.made_overlaps) if self.cutouts else 0):
+            add_overlap(crop, self.cutouts[rng.integers(len(self.cutouts))], framing, rng)
+        strong = not real and rng.random() < recipe.strong_share
+        crop.shading = (photometry.strong if strong else photometry.weak)(crop.shading, rng)
+        return crop
+
+    def _collate(self, crops: Sequence[Crop], weights: list[float]) -> Batch:
+        size = self.recipe.crop
+        placed = [(*entry, index) for index, crop in enumerate(crops) for entry in crop.instances]
+        masks = SoftMasks.of([(i.mask, matrix, index) for i, matrix, index in placed], size, size)
+        whole = torch.tensor([i.mask.area * abs(np.linalg.det(matrix)) for i, matrix, _ in placed])
+        marked = torch.tensor([instance.ignored for instance, _, _ in placed], dtype=torch.bool)
+        visible = masks.grids.amax((1, 2)) >= 0.5
+        taught = visible & ~marked & (masks.areas() >= MIN_VISIBLE_SHARE * whole)
+        index_of = {category.id: index for index, category in enumerate(self.card.categories)}
+        classes = torch.tensor([index_of.get(i.category, 0) for i, _, _ in placed], dtype=torch.long)
+        return Batch(
+            shading=torch.from_numpy(np.stack([c.shading for c in crops])).permute(0, 3, 1, 2),
+            weights=torch.tensor(weights),
+            truths=masks[taught],
+            classes=classes[taught],
+            ignored=masks[visible & ~taught],
+        )

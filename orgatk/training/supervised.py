@@ -1,0 +1,132 @@
+"""Train a segmenter on labelled crops. This alone makes the teacher."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from orgatk.data.dataset import Dataset, Image, Status, fingerprint
+from orgatk.models.framing import Framing
+from orgatk.models.maskrcnn.network import MaskRCNN
+from orgatk.models.model_file import load_segmenter, on_device
+from orgatk.models.segmenter import Batch, Card, Segmenter
+from orgatk.presets import SegmenterTraining
+from orgatk.progress import track
+from orgatk.training import calibration, loop, schedule
+from orgatk.training.options import TrainingOptions
+from orgatk.training.sampler import Sampler, Sources
+
+log = logging.getLogger(__name__)
+
+OFFSET_CHECKS = 0.15, 0.3, 0.6
+"""Early on, before the model has learnt each label's own error by heart."""
+
+
+class SupervisedObjective:
+    """`average` is the exponential moving average of the model, and the result."""
+
+    def __init__(self, model: Segmenter, sources: Sources, recipe: SegmenterTraining) -> None:
+        self.model, self.sources, self.recipe = model.train(), sources, recipe
+        self.average = loop.frozen_copy(model)
+        self.average.card = model.card
+        self.optimizers = [_optimizer(model, recipe)]
+        factor = recipe.cuda_batch_factor if model.device.type == "cuda" else 1
+        self.sampler = Sampler(sources, model.card, recipe, factor)
+        self.probe = calibration.affordable(sources.real, model.card.framing.scale)
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        return self.sampler(rng)
+
+    def losses(self, batch: Batch) -> list[Tensor]:
+        return [torch.stack(list(self.model(batch.to(self.model.device)).values())).sum()]
+
+    def rate_factor(self, share: float) -> float:
+        return schedule.rate_factor(share, self.recipe.warmup_share, self.recipe.drops_at)
+
+    def after_step(self, before: float, after: float) -> None:
+        decay = schedule.ema_decay(self.recipe.ema_rate, after - before)
+        loop.follow(self.average, self.model, decay)
+        if self.recipe.calibrate_offset and any(before < at <= after for at in OFFSET_CHECKS):
+            calibration.calibrate_offset(self.average, self.probe)
+
+
+def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
+    labeled = real_labels(labeled)
+    model = starting_model(labeled, options)
+    sources = Sources(list(labeled.in_categories(model.card.categories).images), [], [])
+    return fit(SupervisedObjective(model, sources, options.preset.training), options, "Teacher")
+
+
+def real_labels(dataset: Dataset) -> Dataset:
+    labeled = dataset.labeled_part()
+    if skipped := len(dataset.with_status(Status.UNANNOTATED, Status.UNLABELED).images):
+        log.warning("%s: %d images have no labels, and are not trained on", dataset.name, skipped)
+    return labeled
+
+
+def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:
+    torch.manual_seed(options.seed)
+    if options.init:
+        return load_segmenter(options.init, options.device)
+    framing = Framing.learnt_from(labeled)
+    model = MaskRCNN(options.preset.segmenter, Card(labeled.used_categories(), framing))
+    model.load_imagenet(options.weights)
+    return on_device(model, options.device)
+
+
+def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> Segmenter:
+    """Check every image, train, and calibrate."""
+    sources, recipe, card = objective.sources, objective.recipe, objective.model.card
+    seen = _fingerprints([*sources.real, *sources.pseudo])
+    _fingerprints(sources.synthetic)
+    val = options.val.labeled_part().in_categories(card.categories).images if options.val else ()
+    if leaked := len(_fingerprints(val) & seen):
+        log.warning("%d of the --val images are also trained on, so their scores flatter", leaked)
+
+    objects = sum(len(image.objects) for image in sources.real)
+    minutes = schedule.default_minutes(objects, options.device.type)
+    limit = options.limit.or_else(recipe.steps, minutes)
+    steps = loop.train(objective, limit, options.device, options.seed, task)
+
+    model = objective.average
+    model.file = None
+    card.trained_on = tuple(sorted(seen.union(card.trained_on)))
+    card.pseudo_threshold = recipe.pseudo_threshold
+    card.notes = {"preset": options.preset.name, "seed": options.seed, "steps": steps}
+    card.notes["images"] = {name: len(images) for name, images in vars(sources).items()}
+    if judges := val or objective.probe:
+        scores = calibration.calibrate_threshold(model, judges)
+        where = "validation" if val else "training"
+        card.notes[f"{where}_scores"] = scores
+        log.info(
+            "%s: threshold %.2f; on the %s images, mAP %.1f and F1 %.1f",
+            *(task, card.threshold, where, scores["map"], scores["f1"]),
+        )
+    return model
+
+
+def _fingerprints(images: Sequence[Image]) -> set[str]:
+    """This reads every image, so a broken one is refused before training starts."""
+    return {fingerprint(image.read()) for image in track(images, "Checking images")} if images else set()
+
+
+def _optimizer(model: Segmenter, recipe: SegmenterTraining) -> torch.optim.Optimizer:
+    backbone = set(model.backbone.parameters())
+    groups = [
+        {
+            "params": [
+                parameter
+                for parameter in model.parameters()
+                if (parameter in backbone) == pretrained and (parameter.ndim > 1) == decays
+            ],
+            "lr": recipe.learning_rate * (recipe.backbone_rate_factor if pretrained else 1),
+            "weight_decay": recipe.weight_decay if decays else 0,
+        }
+        for pretrained in (True, False)
+        for decays in (True, False)
+    ]
+    if recipe.optimizer == "sgd":
+        return torch.optim.SGD(groups, momentum=0.9)
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
