@@ -1,5 +1,8 @@
 """Errors that the user can put right."""
 
+SOME_UNREADABLE = 3
+"""The exit status of a command that did its work on all but some broken images."""
+
 
 class OrgatkError(Exception):
     """Its message names the file, the cause and the remedy, and is shown without a traceback."""

@@ -74,6 +74,7 @@ class SegmenterTraining:
     strong_share: float = 0.3
     """Of the student's unlabelled crops."""
     calibrate_offset: bool = True
+    ignore_doubtful: bool = True
     pseudo_threshold: float | None = None
     """None takes the model's best-F1 threshold."""
 
@@ -85,6 +86,8 @@ class GeneratorConfig:
     residual_blocks: int = 3
     outer_kernel: int = 3
     norm: Literal["instance", "batch"] = "batch"
+    skips: bool = True
+    """Add each encoder stage to the decoder's, so that rims land on contours from the start."""
     noise: bool = True
     """Feed noise beside the contours, from which it can draw grain and debris."""
 
@@ -161,10 +164,17 @@ PAPER = Preset(
         made_overlaps=0.0,
         strong_share=1.0,
         calibrate_offset=False,
+        ignore_doubtful=False,
         pseudo_threshold=0.7,
     ),
     GeneratorConfig(
-        channels=64, downsamplings=4, residual_blocks=9, outer_kernel=7, norm="instance", noise=False
+        channels=64,
+        downsamplings=4,
+        residual_blocks=9,
+        outer_kernel=7,
+        norm="instance",
+        skips=False,
+        noise=False,
     ),
     GanTraining(
         discriminator_channels=64,

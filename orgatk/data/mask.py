@@ -16,10 +16,14 @@ class Mask:
     y: int
 
     @classmethod
+    def empty(cls) -> "Mask":
+        return cls(np.zeros((0, 0), bool), 0, 0)
+
+    @classmethod
     def trimmed(cls, pixels: np.ndarray, x: int = 0, y: int = 0) -> "Mask":
         rows, columns = np.flatnonzero(pixels.any(1)), np.flatnonzero(pixels.any(0))
         if not rows.size:
-            return cls(np.zeros((0, 0), bool), 0, 0)
+            return cls.empty()
         crop = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         return cls(np.array(crop, bool, order="C"), x + int(columns[0]), y + int(rows[0]))
 
@@ -59,7 +63,12 @@ class Mask:
         """The mask as it shows through a window of the image."""
         window = np.zeros((bottom - top, right - left), bool)
         own = self.box
-        x0, y0, x1, y1 = max(left, own[0]), max(top, own[1]), min(right, own[2]), min(bottom, own[3])
+        x0, y0, x1, y1 = (
+            max(left, own[0]),
+            max(top, own[1]),
+            min(right, own[2]),
+            min(bottom, own[3]),
+        )
         if x0 < x1 and y0 < y1:
             window[y0 - top : y1 - top, x0 - left : x1 - left] = self._crop(x0, y0, x1, y1)
         return window

@@ -44,9 +44,15 @@ def overlapped_shares(masks: Sequence[Mask]) -> np.ndarray:
 
 def distinct(masks: Sequence[Mask], max_iou: float) -> list[int]:
     """Indices of the masks that do not repeat an earlier one that was itself kept."""
-    repeats = ious(masks, masks) > max_iou
+    areas, boxes = areas_of(masks), boxes_of(masks)
     kept: list[int] = []
-    for index in range(len(masks)):
-        if not repeats[index, kept].any():
+    for index, mask in enumerate(masks):
+        # The boxes bound the shared area, which rules out most pairs without reading a pixel.
+        sides = np.minimum(boxes[kept, 2:], mask.box[2:]) - np.maximum(
+            boxes[kept, :2], mask.box[:2]
+        )
+        needed = (areas[kept] + mask.area) * max_iou / (1 + max_iou)
+        rivals = np.flatnonzero(sides.clip(0).prod(1) > needed)
+        if all(mask.shared_area(masks[kept[rival]]) <= needed[rival] for rival in rivals):
             kept.append(index)
     return kept

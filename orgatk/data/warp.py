@@ -80,7 +80,7 @@ def mask_from_grid(
     box = warp_box((0, 0, grid.shape[1], grid.shape[0]), matrix)
     left, top, right, bottom = pixel_box(box, height, width)
     if left >= right or top >= bottom:
-        return Mask.trimmed(np.zeros((0, 0), bool))
+        return Mask.empty()
     local = translation(-left, -top) @ matrix
     values = warp(grid, local, bottom - top, right - left, outside=outside)
     return Mask.trimmed(values >= level, left, top)

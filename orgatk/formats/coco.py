@@ -4,8 +4,8 @@ import itertools
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from orgatk.data.dataset import (
 )
 from orgatk.errors import OrgatkError
 from orgatk.formats import links, rle
+from orgatk.formats.json_file import parsing
 
 log = logging.getLogger(__name__)
 
@@ -55,17 +56,6 @@ def image_name(entry: Json) -> str:
     return entry["file_name"].replace("\\", "/")
 
 
-@contextmanager
-def parsing(name: str, part: str) -> Iterator[None]:
-    """Turn a malformed part of a JSON file into an error that names it."""
-    try:
-        yield
-    except KeyError as error:
-        raise OrgatkError(f"{name}: {part} has no {error}.") from None
-    except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
-        raise OrgatkError(f"{name}: {part} is malformed: {error}.") from None
-
-
 def parse(
     document: Json, name: str, folder: Path, root: Path, pixels: Callable[[str], Pixels]
 ) -> Dataset:
@@ -77,7 +67,7 @@ def parse(
         [(repeated, _)] = Counter(str(e["id"]) for e in document["images"]).most_common(1)
         raise OrgatkError(f"{name}: several images have the id {repeated}. Give each its own.")
     sizes = {key: (int(entry["height"]), int(entry["width"])) for key, entry in entries.items()}
-    instances = parse_annotations(document.get("annotations") or [], name, sizes, categories)
+    instances = _parse_annotations(document.get("annotations") or [], name, sizes, categories)
     images = (
         Image(
             image_name(entry),
@@ -105,7 +95,16 @@ def parse(
     )
 
 
-def parse_annotations(
+def parse_results(results: list[Json], name: str, truth: Dataset) -> Dataset:
+    """A results list is bare annotations, so its images and categories are those of `truth`."""
+    sizes = {str(image.id): (image.height, image.width) for image in truth.images}
+    categories = {str(category.id): category for category in truth.categories}
+    instances = _parse_annotations(results, name, sizes, categories)
+    images = tuple(image.labeled(instances[str(image.id)]) for image in truth.images)
+    return replace(truth, images=images, name=name, threshold=None, made_with=None)
+
+
+def _parse_annotations(
     annotations: list[Json],
     name: str,
     sizes: Mapping[str, tuple[int, int]],

@@ -34,6 +34,15 @@ def read_images(paths: Sequence[Path], images: Path | None = None) -> Dataset:
     return folder.read(paths)
 
 
+def read_predictions(path: Path, truth: Dataset) -> Dataset:
+    """A data set, or a COCO results list, whose ids are those of `truth`."""
+    document, name = read_document(path), display_name(path)
+    if not isinstance(document, list):
+        return parse_dataset(document, path)
+    with json_file.parsing(name, "an entry"):
+        return coco.parse_results(document, name, truth)
+
+
 def read_document(path: Path) -> Any:
     if path == STDIN:
         return json_file.loads(sys.stdin.buffer.read(), display_name(path))
@@ -47,16 +56,16 @@ def parse_dataset(document: Any, path: Path, images: Path | None = None) -> Data
     name = display_name(path)
     if not coco.is_coco(document):
         raise OrgatkError(f"{name} is not a COCO data set. `orgatk convert` reads other labels.")
-    with coco.parsing(name, "an entry"):
+    with json_file.parsing(name, "an entry"):
         stored = path.suffix.lower() in hdf5.SUFFIXES
         root = path if stored else require(images) if images else _find_root(document, path)
         return coco.parse(document, name, path.parent, root, _pixels_in(root))
 
 
-def write_dataset(dataset: Dataset, path: Path) -> None:
+def write_dataset(dataset: Dataset, path: Path, sketch: hdf5.Sketch | None = None) -> None:
     """HDF5 or JSON, by the suffix. JSON puts images that are only in memory beside itself."""
     if path.suffix.lower() in hdf5.SUFFIXES:
-        hdf5.write(dataset, path)
+        hdf5.write(dataset, path, sketch)
         return
     root = dataset.root or _unpack(dataset, path.parent)
     with replacing(path) as draft:

@@ -18,6 +18,9 @@ from orgatk.progress import track
 
 SUFFIXES = {".h5", ".hdf5"}
 
+Sketch = Callable[[Image], np.ndarray]
+"""Draws the generator's input, to be stored beside an image."""
+
 
 @dataclass(frozen=True)
 class StoredImage:
@@ -34,20 +37,13 @@ class StoredImage:
     def read(self) -> np.ndarray:
         return images.decode(self.encoded(), self)
 
-    def sketch(self) -> np.ndarray:
-        with _opening(self.container):
-            return _load(self.container, _key("sketches", self.name))
-
 
 def read_document(path: Path) -> Any:
     with _opening(path):
         return json_file.loads(_load(path, "coco").tobytes(), str(path))
 
 
-def write(
-    dataset: Dataset, path: Path, sketch: Callable[[Image], np.ndarray] | None = None
-) -> None:
-    """`sketch` draws the generator's input, to be stored beside each image."""
+def write(dataset: Dataset, path: Path, sketch: Sketch | None = None) -> None:
     pictured = {
         image.name: image
         for image in dataset.images

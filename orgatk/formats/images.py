@@ -41,6 +41,19 @@ class ImageFile:
                 return image.height, image.width
 
 
+@dataclass(frozen=True, eq=False)
+class EncodedImage:
+    """An image file in memory."""
+
+    data: bytes
+
+    def encoded(self) -> bytes:
+        return self.data
+
+    def read(self) -> np.ndarray:
+        return decode(self.data, "an image in memory")
+
+
 @contextmanager
 def reading(source: object) -> Iterator[None]:
     """Turn whatever a decoder raises into an error that names the image."""

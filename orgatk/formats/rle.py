@@ -66,7 +66,7 @@ def _decompress(text: str | bytes) -> np.ndarray:
 
 def _fill(runs: np.ndarray, height: int) -> Mask:
     if len(runs) < 2:
-        return Mask.trimmed(np.zeros((0, 0), bool))
+        return Mask.empty()
     runs = runs[: len(runs) // 2 * 2].copy()
     left = int(runs[0]) // height
     runs[0] -= left * height

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from orgatk.data.dataset import Image, Instance, Status
@@ -51,11 +52,13 @@ Work = Callable[[Encoded], list[list[Instance]]]
 """Gives the instances of each tile."""
 
 
-def run(model: Segmenter, images: Iterable[Image], work: Work) -> Iterator[Image]:
+def run(
+    model: Segmenter, images: Iterable[Image], work: Work, weak: np.random.Generator | None = None
+) -> Iterator[Image]:
     """Each image in turn with its new instances, or marked unreadable."""
     pixels_per_batch = PIXELS_PER_BATCH.get(model.device.type, PIXELS_PER_BATCH["cpu"])
     for group in _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch):
-        tiles = [tile for image in group for tile in _read(image, model)]
+        tiles = [tile for image in group for tile in _read(image, model, weak)]
         found: defaultdict[Image, list[Instance]] = defaultdict(list)
         for batch in batches(tiles, pixels_per_batch):
             with torch.inference_mode(), fastest_precision(model.device):
@@ -81,9 +84,9 @@ def _groups(images: Iterable[Image], pixels: int) -> Iterator[list[Image]]:
         yield group
 
 
-def _read(image: Image, model: Segmenter) -> list[Tile]:
+def _read(image: Image, model: Segmenter, weak: np.random.Generator | None) -> list[Tile]:
     try:
-        return list(tiles_of(image, image.read(), model.card.framing))
+        return list(tiles_of(image, model.card.framing, weak))
     except UnreadableImageError as error:
         log.warning("%s", error)
         return []

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.overlap import distinct
 from orgatk.inference import engine
@@ -32,7 +34,10 @@ def predict_images(
     min_score: float,
     unmix: bool = True,
     pixel_threshold: float = 0.5,
+    weak: np.random.Generator | None = None,
 ) -> Iterator[Image]:
+    """`weak` draws the weak augmentation under which an EMA teacher relabels."""
+
     def work(encoded: Encoded) -> list[list[Instance]]:
         # Unmixing looks under `min_score` too, so that a higher one only cuts the same result.
         floor = min(min_score, TAIL_SCORE) if unmix else min_score
@@ -41,14 +46,18 @@ def predict_images(
             found = unmix_tiles(encoded, found, floor, Tally(), MIN_PARENT_SCORE)
         return [[i for i in each if i.confidence >= min_score] for each in found]
 
-    for image in engine.run(model, images, work):
+    for image in engine.run(model, images, work, weak):
         # An object on the line between two tiles' cores can be claimed by both.
         yield replace(image, instances=tuple(_without_repeats(image.instances)))
 
 
 def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:
     return replace(
-        dataset, categories=model.card.categories, made_with=model.file, threshold=threshold
+        dataset,
+        categories=model.card.categories,
+        made_with=model.file,
+        threshold=threshold,
+        notes={},
     )
 
 

@@ -4,19 +4,20 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from orgatk.data.dataset import Image
 from orgatk.data.mask import Mask
-from orgatk.data.warp import box_to_box, mask_from_grid, translation
+from orgatk.data.warp import box_to_box, mask_from_grid, scaling, translation
 from orgatk.models.framing import Framing
 
 TILE = 1024
 MARGIN = 128
 """An object up to twice this wide is whole in the tile that owns its centre."""
+WEAK_SCALES = 1.0, 1.1
 SURE = 1e-4
 
 
@@ -42,8 +43,16 @@ class Tile:
         return mask_from_grid(logits, to_image, *size, float(_logit(level)), float(_logit(0.0)))
 
 
-def tiles_of(image: Image, pixels: np.ndarray, framing: Framing) -> Iterator[Tile]:
-    shading, matrix = framing.shading(pixels), framing.matrix(image)
+def tiles_of(
+    image: Image, framing: Framing, weak: np.random.Generator | None = None
+) -> Iterator[Tile]:
+    """With `weak`, the image is mirrored and rescaled at random. Results map back all the same."""
+    if weak:
+        framing = replace(framing, scale=framing.scale * float(weak.choice(WEAK_SCALES)))
+    shading, matrix = framing.shading(image.read()), framing.matrix(image)
+    if weak and weak.random() < 0.5:
+        shading = shading[:, ::-1]
+        matrix = translation(shading.shape[1], 0) @ scaling(-1, 1) @ matrix
     for (top, bottom, *down), (left, right, *across) in itertools.product(
         _spans(shading.shape[0]), _spans(shading.shape[1])
     ):

@@ -27,7 +27,9 @@ def severe_only(comparison: Comparison) -> Comparison:
     rows = (best > 0) & (comparison.iou[:, columns].max(1, initial=0) == best)
     return replace(
         comparison,
-        **{n: getattr(comparison, n)[rows] for n in ("scores", "categories", "areas", "in_ignored")},
+        **{
+            n: getattr(comparison, n)[rows] for n in ("scores", "categories", "areas", "in_ignored")
+        },
         **{n: getattr(comparison, n)[columns] for n in ("true_categories", "true_areas", "severe")},
         **{n: getattr(comparison, n)[rows][:, columns] for n in ("shared", "iou")},
     )
@@ -76,7 +78,9 @@ def _paired_scores(comparisons: Sequence[Comparison], min_score: float) -> dict[
             continue
         common = comparison.shared[rows[hit], columns[hit]].sum()
         f1.append(2 * hit.sum() / objects)
-        aji.append(common / (comparison.areas[counted].sum() + comparison.true_areas.sum() - common))
+        aji.append(
+            common / (comparison.areas[counted].sum() + comparison.true_areas.sum() - common)
+        )
         dice += [*(2 * iou / (1 + iou)), *[0] * (objects - 2 * len(rows))]
         by_truth = np.zeros(len(comparison.true_areas))
         by_truth[columns] = iou

@@ -1,6 +1,5 @@
 """A model is one safetensors file: its weights, and a JSON header with all else."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,11 +12,11 @@ import safetensors.torch
 import torch
 
 from orgatk import __version__
-from orgatk.data.dataset import Category, ModelReference
+from orgatk.data.dataset import Category
+from orgatk.errors import OrgatkError
 from orgatk.formats.atomic import replacing
 from orgatk.models.framing import Framing
-from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header
-from orgatk.errors import OrgatkError
+from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header, reference
 from orgatk.models.maskrcnn.network import MaskRCNN
 from orgatk.models.segmenter import Card, Segmenter
 
@@ -27,6 +26,7 @@ ARCHITECTURES: dict[str, type[Segmenter]] = {MaskRCNN.architecture: MaskRCNN}
 def save_segmenter(model: Segmenter, path: Path) -> None:
     card = asdict(model.card) | {"categories": [(c.id, c.name) for c in model.card.categories]}
     header = {"architecture": model.architecture, "config": asdict(model.config), "card": card}
+    header["notes"] = card.pop("notes")
     save(model, path, "segmenter", header)
     model.file = reference(path)
 
@@ -36,6 +36,7 @@ def load_segmenter(path: Path, device: torch.device | str = "cpu") -> Segmenter:
         architecture, card = ARCHITECTURES[header["architecture"]], as_tuples(header["card"])
         card["categories"] = tuple(Category(*entry) for entry in card["categories"])
         card["framing"] = Framing(**card["framing"])
+        card["notes"] = header.get("notes") or card["notes"]
         model = architecture(architecture.config_type(**as_tuples(header["config"])), Card(**card))
         model.load_state_dict(weights)
     model.file = reference(path)
@@ -56,11 +57,6 @@ def loading(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, t
         yield header, safetensors.torch.load_file(path)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise OrgatkError(f"{path} is damaged: its weights and header do not agree.") from error
-
-
-def reference(path: Path) -> ModelReference:
-    with path.open("rb") as file:
-        return ModelReference(path, hashlib.file_digest(file, "sha256").hexdigest())
 
 
 def on_device(model: Any, device: torch.device | str) -> Any:

@@ -54,12 +54,12 @@ def pick_image(images: Sequence[Image], rng: np.random.Generator) -> Image:
 
 
 def crop_centre(
-    image: Image, to_shading: np.ndarray, size: float, rng: np.random.Generator
+    image: Image, to_shading: np.ndarray, size: float, rng: np.random.Generator, on_object: float
 ) -> np.ndarray:
     """Near an object or anywhere, but keeping most of the crop on the image."""
     extent = (to_shading @ (image.width, image.height, 0))[:2]
     inset = np.minimum(0.4 * size, extent / 2)
-    if (objects := image.objects) and rng.random() < ON_OBJECT_SHARE:
+    if (objects := image.objects) and rng.random() < on_object:
         target = to_shading @ (*objects[rng.integers(len(objects))].mask.centre, 1)
         return np.clip(target[:2] + size * rng.uniform(-0.3, 0.3, 2), inset, extent - inset)
     return rng.uniform(inset, extent - inset)
@@ -78,7 +78,7 @@ def random_crop(
     scale = np.exp(rng.uniform(-scale_jitter, scale_jitter))
     # Right angles keep their place, since objects cut by an image's border meet it squarely.
     degrees = rng.choice([rng.uniform(0, 360), 90 * rng.integers(4)], p=[0.7, 0.3])
-    centre = crop_centre(image, to_shading, size / scale, rng)
+    centre = crop_centre(image, to_shading, size / scale, rng, ON_OBJECT_SHARE)
     middle = size / 2, size / 2
     view = similarity(centre, middle, degrees * any_rotation, scale, mirrored=rng.random() < 0.5)
     matrix = view @ to_shading
@@ -101,12 +101,16 @@ def add_overlap(crop: Crop, cutout: Cutout, framing: Framing, rng: np.random.Gen
         # Nearer than this, the two outlines could not be told apart.
         distance = rng.uniform(max(0.35 * radii.sum(), 0.9 * abs(radii[0] - radii[1])), radii.sum())
         angle = rng.uniform(0, 2 * np.pi)
-        target = (matrix @ (*host.centre, 1))[:2] + distance * np.array([np.cos(angle), np.sin(angle)])
+        target = (matrix @ (*host.centre, 1))[:2] + distance * np.array(
+            [np.cos(angle), np.sin(angle)]
+        )
     centre = (to_shading @ (*mask.centre, 1))[:2]
     view = similarity(centre, target, rng.uniform(0, 360), scale, mirrored=rng.random() < 0.5)
     if _in_view(cutout.instance, view @ to_shading, size):
         strength = np.float32(rng.uniform(0.7, 1.1))
-        lay_over(crop.shading, strength * cutout.shading, view @ translation(cutout.left, cutout.top))
+        lay_over(
+            crop.shading, strength * cutout.shading, view @ translation(cutout.left, cutout.top)
+        )
         crop.instances.append((cutout.instance, view @ to_shading))
 
 

@@ -32,9 +32,16 @@ class Sampler:
     def __init__(
         self, sources: Sources, card: Card, recipe: SegmenterTraining, batch_factor: int = 1
     ) -> None:
-        self.sources, self.card, self.recipe, self.batch_factor = sources, card, recipe, batch_factor
+        self.sources, self.card, self.recipe, self.batch_factor = (
+            sources,
+            card,
+            recipe,
+            batch_factor,
+        )
         self.shading = ShadingCache(card.framing)
-        donors = (sources.real or sources.pseudo)[:IMAGES_TO_CUT_FROM] if recipe.made_overlaps else []
+        donors = (
+            (sources.real or sources.pseudo)[:IMAGES_TO_CUT_FROM] if recipe.made_overlaps else []
+        )
         self.cutouts = [
             cutout
             for image in donors
@@ -90,7 +97,9 @@ class Sampler:
         visible = masks.grids.amax((1, 2)) >= 0.5
         taught = visible & ~marked & (masks.areas() >= MIN_VISIBLE_SHARE * whole)
         index_of = {category.id: index for index, category in enumerate(self.card.categories)}
-        classes = torch.tensor([index_of.get(i.category, 0) for i, _, _ in placed], dtype=torch.long)
+        classes = torch.tensor(
+            [index_of.get(i.category, 0) for i, _, _ in placed], dtype=torch.long
+        )
         return Batch(
             shading=torch.from_numpy(np.stack([c.shading for c in crops])).permute(0, 3, 1, 2),
             weights=torch.tensor(weights),

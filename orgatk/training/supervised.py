@@ -109,7 +109,11 @@ def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> 
 
 def _fingerprints(images: Sequence[Image]) -> set[str]:
     """This reads every image, so a broken one is refused before training starts."""
-    return {fingerprint(image.read()) for image in track(images, "Checking images")} if images else set()
+    return (
+        {fingerprint(image.read()) for image in track(images, "Checking images")}
+        if images
+        else set()
+    )
 
 
 def _optimizer(model: Segmenter, recipe: SegmenterTraining) -> torch.optim.Optimizer:

@@ -33,12 +33,18 @@ class BoxHead(nn.Module):
         output = self.layers(pooled.permute(0, 2, 3, 1).flatten(1)).float()
         return output[:, 4:], OFFSET_SCALE * output[:, :4]
 
-    def class_loss(self, logits: Tensor, positive: Tensor, classes: Tensor, weights: Tensor) -> Tensor:
+    def class_loss(
+        self, logits: Tensor, positive: Tensor, classes: Tensor, weights: Tensor
+    ) -> Tensor:
         """`classes` are those of the positive RoIs."""
         targets = torch.zeros_like(logits)
         targets[positive] = functional.one_hot(classes, logits.shape[1]).float()
-        errors = sigmoid_focal_loss(logits, targets, self.config.focal_alpha, self.config.focal_gamma)
-        return (errors.sum(1) * weights).sum() / weights[positive].sum().clamp(min=8 * weights.max())
+        errors = sigmoid_focal_loss(
+            logits, targets, self.config.focal_alpha, self.config.focal_gamma
+        )
+        return (errors.sum(1) * weights).sum() / weights[positive].sum().clamp(
+            min=8 * weights.max()
+        )
 
     @staticmethod
     def box_loss(offsets: Tensor, boxes: Tensor, truths: Tensor, weights: Tensor) -> Tensor:

@@ -31,7 +31,9 @@ class MaskHead(nn.Module):
         raise NotImplementedError
 
 
-def mask_head(config: MaskRCNNConfig, channels: int, hints: int, masks: int, values: int) -> MaskHead:
+def mask_head(
+    config: MaskRCNNConfig, channels: int, hints: int, masks: int, values: int
+) -> MaskHead:
     if config.mask_head == "unet":
         return UNetHead(config, channels + hints, masks, values)
     return ConvolutionalHead(config, hints, masks, values)

@@ -50,7 +50,9 @@ class MaskRCNN(Segmenter):
 
     def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
         pool = self._poolers(features)
-        boxes, images = _joined(self.proposer.propose(self.proposer(features), size, MIN_OBJECTNESS))
+        boxes, images = _joined(
+            self.proposer.propose(self.proposer(features), size, MIN_OBJECTNESS)
+        )
         logits, offsets = self.box_head(pool.features, boxes, images)
         scores, classes = logits.sigmoid().max(1)
         likely = scores >= min_score
@@ -70,7 +72,9 @@ class MaskRCNN(Segmenter):
         grids = slots.masks[parents, slot].sigmoid()
         children = SoftMasks(slots.windows[parents], grids, masks.images[parents])
         scores, boxes = existence[parents, slot], children.boxes()
-        likelihood, classes = self.box_head(pool.features, boxes, children.images)[0].sigmoid().max(1)
+        likelihood, classes = (
+            self.box_head(pool.features, boxes, children.images)[0].sigmoid().max(1)
+        )
         if self.config.redraw_children:
             children, quality = self._draw(pool, boxes, children.images)
             scores = (scores * likelihood).sqrt() * quality
@@ -126,7 +130,9 @@ class MaskRCNN(Segmenter):
     def _sample_rois(self, proposals: Tensor, truths: Tensor, ignored: Tensor) -> Tensor:
         boxes = torch.cat([proposals, box_ops.jittered(truths.repeat(2, 1), BOX_JITTER)])
         positive = box_ops.best_matches(box_iou(boxes, truths))[0] >= POSITIVE_IOU
-        objects = box_ops.random_subset(positive, int(self.config.rois * self.config.positive_share))
+        objects = box_ops.random_subset(
+            positive, int(self.config.rois * self.config.positive_share)
+        )
         negative = ~positive & ~box_ops.on_ignored(boxes, ignored)
         background = box_ops.random_subset(negative, self.config.rois - len(objects))
         return boxes[torch.cat([objects, background])]
@@ -154,6 +160,6 @@ def _joined(boxes_by_image: list[Tensor]) -> tuple[Tensor, Tensor]:
 
 def _evenly(objects: Tensor, most: int) -> Tensor:
     """A random choice of RoIs in which an object with few is as likely as one with many."""
-    return (torch.rand(len(objects), device=objects.device) * objects.bincount()[objects]).argsort()[
-        :most
-    ]
+    return (
+        torch.rand(len(objects), device=objects.device) * objects.bincount()[objects]
+    ).argsort()[:most]

@@ -77,7 +77,9 @@ class ProposalNetwork(nn.Module):
         self, scores: AnchorScores, truths: list[Tensor], ignored: list[Tensor], weights: Tensor
     ) -> dict[str, Tensor]:
         """A focal loss over every anchor, which meets more hard negatives than a sample would."""
-        assigned = [self._assign(scores.anchors, *pair) for pair in zip(truths, ignored, strict=True)]
+        assigned = [
+            self._assign(scores.anchors, *pair) for pair in zip(truths, ignored, strict=True)
+        ]
         positive, negative = (torch.stack([each[part] for each in assigned]) for part in (0, 1))
         targets = torch.cat([each[2] for each in assigned])
         weights = weights[:, None].expand_as(positive)

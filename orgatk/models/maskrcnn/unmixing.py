@@ -32,7 +32,9 @@ class UnmixingBranch(nn.Module):
     def __init__(self, config: MaskRCNNConfig, channels: int) -> None:
         super().__init__()
         self.config = config
-        self.head = mask_head(config, channels, hints=1, masks=config.slots, values=1 + config.slots)
+        self.head = mask_head(
+            config, channels, hints=1, masks=config.slots, values=1 + config.slots
+        )
         self.log_variances = nn.Parameter(torch.zeros(3))
 
     def windows(self, masks: SoftMasks) -> Tensor:
@@ -69,7 +71,9 @@ class UnmixingBranch(nn.Module):
         terms = [(judge, weights), (count, weights), (shape, weights[roi])]
         losses = torch.stack([box_ops.weighted_mean(*term) for term in terms])
         balanced = losses * (-self.log_variances).exp() + self.log_variances
-        return dict(zip(("judge", "count", "decomposition"), balanced * bool(len(masks)), strict=True))
+        return dict(
+            zip(("judge", "count", "decomposition"), balanced * bool(len(masks)), strict=True)
+        )
 
     def _examples(self, truths: SoftMasks, predicted: SoftMasks, most: int) -> SoftMasks:
         """Unions of overlapping truths, single truths, and the mask head's own output.
@@ -148,6 +152,8 @@ def _hungarian(iou: Tensor, present: Tensor) -> tuple[Tensor, ...]:
         for roi, (table, count) in enumerate(
             zip(iou.detach().nan_to_num().cpu().numpy(), present.sum(1).tolist(), strict=True)
         )
-        for slot, member in zip(*linear_sum_assignment(table[:, :count], maximize=True), strict=True)
+        for slot, member in zip(
+            *linear_sum_assignment(table[:, :count], maximize=True), strict=True
+        )
     ]
     return torch.tensor(matches, dtype=torch.long, device=iou.device).view(-1, 3).unbind(1)

@@ -1,0 +1,11 @@
+"""Named choices that the command line offers, apart from the heavy code that acts on them."""
+
+from typing import Literal, get_args
+
+PresetName = Literal["default", "paper"]
+Style = Literal["contours", "masks"]
+Strategy = Literal["none", "S", "R", "T", "SR", "ST", "RT", "SRT"]
+FidNetwork = Literal["inception-v3", "pytorch-fid"]
+SourceFormat = Literal["coco", "isat", "labels", "images"]
+
+STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)

@@ -1,0 +1,109 @@
+"""The `orgatk` command.
+
+Command modules import the library inside their functions, so that `--help` starts at once.
+"""
+
+import logging
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from orgatk import __version__
+from orgatk.cli import (
+    augment,
+    contours,
+    convert,
+    download,
+    evaluate,
+    fid,
+    predict,
+    pseudo,
+    run,
+    simulate,
+    split,
+    synth,
+    train_gan,
+    train_student,
+    train_teacher,
+    unmix,
+)
+from orgatk.cli.invocation import command_line
+from orgatk.errors import OrgatkError
+
+log = logging.getLogger("orgatk")
+
+app = typer.Typer(
+    name="orgatk",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(run.run)
+app.command()(predict.predict)
+app.command("eval")(evaluate.evaluate)
+app.command()(convert.convert)
+app.command()(split.split)
+app.command()(train_teacher.train_teacher)
+app.command()(pseudo.pseudo)
+app.command()(unmix.unmix)
+app.command()(contours.contours)
+app.command()(train_gan.train_gan)
+app.command()(augment.augment)
+app.command()(synth.synth)
+app.command()(fid.fid)
+app.command()(train_student.train_student)
+app.command()(simulate.simulate)
+app.command()(download.download)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"orgatk {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def orgatk(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Outline every organoid in brightfield images, overlaps included, from a few labels."""
+
+
+class StandardErrorHandler(logging.Handler):
+    """Looks the stream up for each line, since a progress bar swaps it to stay below them."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        print(level + record.getMessage(), file=sys.stderr, flush=True)
+
+
+def invoke(argv: Sequence[str]) -> int:
+    """Run one command in this process, and return its exit status."""
+    if not log.handlers:
+        log.addHandler(StandardErrorHandler())
+        log.setLevel(logging.INFO)
+        log.propagate = False
+    token = command_line.set(shlex.join(["orgatk", *argv]))
+    try:
+        typer.main.get_command(app).main(list(argv), "orgatk", obj=invoke)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except OrgatkError as error:
+        log.error("%s", error)
+    except OSError as error:
+        log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
+    finally:
+        command_line.reset(token)
+    return 1
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    sys.exit(invoke(sys.argv[1:]))

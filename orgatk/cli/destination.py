@@ -1,0 +1,100 @@
+"""Where a command's result goes. It is checked before the work, and written after it."""
+
+import logging
+import os
+import sys
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import typer
+
+from orgatk.cli.invocation import provenance
+from orgatk.data.dataset import Dataset, Status
+from orgatk.errors import SOME_UNREADABLE, OrgatkError
+from orgatk.formats import datasets, hdf5
+from orgatk.synthesis.sketch import sketcher_of
+
+log = logging.getLogger(__name__)
+
+DATASET_SUFFIXES = {".json"} | hdf5.SUFFIXES
+MODEL_SUFFIXES = {".safetensors"}
+
+Input = Path | Dataset | None
+
+
+def for_dataset(
+    output: Path | None, source: Path, tag: str, inputs: Iterable[Input]
+) -> Path | None:
+    """The file to write, or None for standard output. `tag` names a file beside `source`."""
+    if output == datasets.STDIN or (not output and not sys.stdout.isatty()):
+        return None
+    return checked(output or beside(source, f"{tag}.json"), DATASET_SUFFIXES, [source, *inputs])
+
+
+def for_model(output: Path | None, source: Path, tag: str, inputs: Iterable[Input]) -> Path:
+    return checked(output or beside(source, f"{tag}.safetensors"), MODEL_SUFFIXES, inputs)
+
+
+def beside(source: Path, ending: str) -> Path:
+    if source == datasets.STDIN:
+        return Path(ending)
+    source = source.resolve() if source.name in ("", "..") else source
+    return source.with_name(f"{source.name if source.is_dir() else source.stem}.{ending}")
+
+
+def checked(path: Path, suffixes: Collection[str], inputs: Iterable[Input]) -> Path:
+    if path.is_dir():
+        raise OrgatkError(f"{path} is a folder. Give -o the name of a file.")
+    if path.suffix.lower() not in suffixes:
+        raise OrgatkError(f"{path}: the output's name must end in {' or '.join(sorted(suffixes))}.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise OrgatkError(f"Cannot write {path}: {folder} is not a folder that you may write to.")
+    if path.exists():
+        if any(file.exists() and path.samefile(file) for file in _files_behind(inputs)):
+            raise OrgatkError(f"{path} is an input, and would be lost. Give -o another name.")
+        if _holds_foreign_labels(path):
+            raise OrgatkError(f"{path} holds another tool's labels. Give -o another name.")
+    return path
+
+
+def emit(dataset: Dataset, path: Path | None, seed: int | None = None) -> None:
+    notes = {key: value for key, value in dataset.notes.items() if key != "seed"}
+    dataset = replace(dataset, notes=notes | provenance(seed))
+    if path:
+        sketch = sketcher_of(dataset) if "sketches" in notes else None
+        datasets.write_dataset(dataset, path, sketch)
+    else:
+        sys.stdout.buffer.write(datasets.as_json(dataset))
+        sys.stdout.buffer.flush()
+    counts = len(dataset.images), len(dataset.objects)
+    log.info("Wrote %d images and %d objects to %s", *counts, path or "standard output")
+
+
+def emit_batch(dataset: Dataset, path: Path | None, seed: int | None = None) -> None:
+    """For work that goes on past a broken image: write the rest, then exit with a status of 3."""
+    broken = dataset.with_status(Status.UNREADABLE).images
+    if broken and len(broken) == len(dataset.images):
+        raise OrgatkError(f"None of the images of {dataset.name} can be read.")
+    emit(dataset, path, seed)
+    if broken:
+        names = ", ".join(image.name for image in broken[:5]) + ", ..." * (len(broken) > 5)
+        log.warning(
+            "%d images could not be read, and are marked unreadable: %s", len(broken), names
+        )
+        raise typer.Exit(SOME_UNREADABLE)
+
+
+def _files_behind(inputs: Iterable[Input]) -> Iterable[Path]:
+    for each in inputs:
+        if isinstance(each, Path):
+            yield each
+        elif each and each.root:
+            yield each.root
+            yield from (each.root / image.name for image in each.images)
+
+
+def _holds_foreign_labels(path: Path) -> bool:
+    text = path.read_bytes() if path.suffix.lower() == ".json" else b""
+    return (b'"segmentation"' in text or b'"shapes"' in text) and b'"orgatk"' not in text

@@ -1,0 +1,97 @@
+"""Arguments and options that several commands share."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from orgatk.choices import FidNetwork, PresetName, Strategy
+
+
+def path_option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, show_default=False)
+
+
+def path_argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False)
+
+
+def output_option(metavar: str, help: str) -> Any:
+    return typer.Option("--output", "-o", metavar=metavar, help=help, show_default=False)
+
+
+def share_option(help: str, metavar: str = "SHARE") -> Any:
+    return typer.Option(min=0, max=1, metavar=metavar, help=help, callback=_a_number)
+
+
+def minutes_option(help: str) -> Any:
+    return typer.Option(min=0.001, metavar="M", help=help, callback=_a_number)
+
+
+def _a_number(value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise typer.BadParameter("it must be a number.")
+    return value
+
+
+def _a_device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d*))?", name):
+        raise typer.BadParameter("it must be auto, cpu, cuda or cuda:N.")
+    return name
+
+
+LabelsArg = Annotated[
+    Path, path_argument("LABELS", "Labels: COCO JSON, HDF5, or - for standard input.")
+]
+ImagesArg = Annotated[
+    list[Path], path_argument("IMAGES...", "A data set, or folders and image files.")
+]
+
+ImagesOpt = Annotated[
+    Path | None, path_option("--images", "DIR", "Where the images are, if they have moved.")
+]
+OutputOpt = Annotated[
+    Path | None,
+    output_option("FILE", "A .json or .h5 file. Without it: a pipe, or a file beside the input."),
+]
+ModelOutputOpt = Annotated[
+    Path | None, output_option("FILE", "A .safetensors file. Without it: one beside the input.")
+]
+FolderOpt = Annotated[Path, output_option("DIR", "The folder to write to.")]
+SegmenterOpt = Annotated[Path, path_option("--model", "FILE", "A teacher or a student.")]
+
+MinutesOpt = Annotated[float | None, minutes_option("Fit the whole schedule into this time.")]
+StepsOpt = Annotated[
+    int | None,
+    typer.Option(
+        min=1, metavar="N", help="Train for this many steps, which is repeatable on a CPU."
+    ),
+]
+SeedOpt = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
+DeviceOpt = Annotated[
+    str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.", callback=_a_device)
+]
+PresetOpt = Annotated[
+    PresetName | None,
+    typer.Option(help="The recipe. Without it: that of the starting model, or else default."),
+]
+ValOpt = Annotated[
+    Path | None,
+    path_option("--val", "FILE", "Held-out labels, to score on and choose the threshold by."),
+]
+InitOpt = Annotated[Path | None, path_option("--init", "FILE", "A model to start from.")]
+WeightsOpt = Annotated[
+    Path | None, path_option("--weights", "FILE", "ImageNet weights, in place of a download.")
+]
+NoUnmixOpt = Annotated[bool, typer.Option("--no-unmix", help="Leave merged masks as they are.")]
+JsonOpt = Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")]
+LimitOpt = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Use at most this many images, chosen at random."),
+]
+StrategyOpt = Annotated[
+    Strategy, typer.Option(help="Which of Scaling, Rotation and Translation each object gets.")
+]
+NetworkOpt = Annotated[FidNetwork, typer.Option(help="The network whose features FID compares.")]

@@ -1,0 +1,54 @@
+from pathlib import Path
+from typing import Annotated
+
+from orgatk.cli import options as opt
+
+
+def pseudo(
+    sources: opt.ImagesArg,
+    model: opt.SegmenterOpt,
+    output: opt.OutputOpt = None,
+    box_threshold: Annotated[
+        float | None,
+        opt.share_option(
+            "The lowest score kept. Without it: the model's (0.7 for paper).", "SCORE"
+        ),
+    ] = None,
+    pixel_threshold: Annotated[
+        float, opt.share_option("The probability from which a pixel is in a mask.", "P")
+    ] = 0.5,
+    exclude: Annotated[
+        list[Path] | None,
+        opt.path_option("--exclude", "FILE", "Leave out this data set's pictures. Repeatable."),
+    ] = None,
+    limit: opt.LimitOpt = None,
+    minutes: Annotated[
+        float | None, opt.minutes_option("Label only as many images, chosen at random, as fit.")
+    ] = None,
+    seed: opt.SeedOpt = 0,
+    device: opt.DeviceOpt = "auto",
+    images: opt.ImagesOpt = None,
+) -> None:
+    """Label images with a teacher, without unmixing."""
+    from orgatk.cli import destination
+    from orgatk.cli.loading import open_segmenter
+    from orgatk.formats.datasets import read_dataset, read_images
+
+    dataset = read_images(sources, images).sample(limit, seed)
+    held_out = [read_dataset(path) for path in exclude or ()]
+    inputs = dataset, *held_out, *(exclude or ())
+    path = destination.for_dataset(output, sources[0], "pseudo", inputs)
+    teacher = open_segmenter(model, device)
+
+    from orgatk.inference.pseudo import pseudo_label
+
+    labels = pseudo_label(
+        dataset,
+        teacher,
+        box_threshold,
+        pixel_threshold,
+        exclude=held_out,
+        minutes=minutes,
+        seed=seed,
+    )
+    destination.emit_batch(labels, path, seed)

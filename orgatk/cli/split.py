@@ -1,0 +1,43 @@
+import re
+from typing import Annotated
+
+import typer
+
+from orgatk.cli.options import FolderOpt, ImagesOpt, LabelsArg, SeedOpt, share_option
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def split(
+    labels: LabelsArg,
+    output: FolderOpt,
+    labeled: Annotated[float, share_option("Of what is left after --val and --test.")] = 1.0,
+    val: Annotated[float, share_option("Of all the labelled images.")] = 0.0,
+    test: Annotated[float, share_option("Of all the labelled images.")] = 0.0,
+    group_by: Annotated[
+        re.Pattern | None,
+        typer.Option(
+            metavar="REGEX", parser=_pattern, help="Keep together the paths that it matches alike."
+        ),
+    ] = None,
+    seed: SeedOpt = 0,
+    images: ImagesOpt = None,
+) -> None:
+    """Split a data set into labelled, unlabelled, val and test.
+
+    Writes labeled.json and unlabeled.json, and val.json and test.json where they are asked for.
+    With one seed the splits are nested: the 1% is inside the 10%.
+    """
+    from orgatk.cli import destination
+    from orgatk.data.split import split_dataset
+    from orgatk.formats.datasets import read_dataset
+
+    parts = split_dataset(read_dataset(labels, images), labeled, val, test, seed, group_by)
+    paths = [destination.checked(output / f"{name}.json", {".json"}, [labels]) for name in parts]
+    for part, path in zip(parts.values(), paths, strict=True):
+        destination.emit(part, path, seed)

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+from orgatk.cli import options as opt
+
+
+def synth(
+    labels: opt.LabelsArg,
+    model: Annotated[Path, opt.path_option("--model", "FILE", "A generator from `train-gan`.")],
+    output: Annotated[
+        Path | None,
+        opt.output_option("FILE", "An .h5 file, or .json with a folder of PNGs beside it."),
+    ] = None,
+    limit: opt.LimitOpt = None,
+    seed: opt.SeedOpt = 0,
+    device: opt.DeviceOpt = "auto",
+    images: opt.ImagesOpt = None,
+) -> None:
+    """Draw a synthetic image for each image's outlines.
+
+    Each has the size of its original, and comes with exactly the masks that it was drawn from.
+    """
+    from orgatk.cli import destination
+    from orgatk.cli.loading import open_painter
+    from orgatk.formats.datasets import read_dataset
+
+    dataset = read_dataset(labels, images).labeled_part().sample(limit, seed)
+    output = output or destination.beside(labels, "synth.h5")
+    path = destination.checked(output, destination.DATASET_SUFFIXES, [labels, dataset])
+    painter = open_painter(model, device)
+
+    from orgatk.synthesis.painter import synthesize
+
+    destination.emit(synthesize(dataset, painter, seed, folder=path.stem), path, seed)

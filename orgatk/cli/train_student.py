@@ -1,0 +1,71 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orgatk.cli import options as opt
+
+
+def train_student(
+    labels: Annotated[Path | None, opt.path_argument("[LABELS]", "Real, labelled images.")] = None,
+    teacher: Annotated[
+        Path | None,
+        opt.path_option("--teacher", "FILE", "Where the student and the EMA teacher start."),
+    ] = None,
+    pseudo: Annotated[
+        Path | None, opt.path_option("--pseudo", "FILE", "Images from `pseudo` or `unmix`.")
+    ] = None,
+    synthetic: Annotated[
+        Path | None, opt.path_option("--synthetic", "FILE", "Images from `synth`.")
+    ] = None,
+    gan: Annotated[
+        Path | None, opt.path_option("--gan", "FILE", "A generator, to draw images for new labels.")
+    ] = None,
+    output: opt.ModelOutputOpt = None,
+    no_relabel: Annotated[
+        bool, typer.Option("--no-relabel", help="Keep the pseudo-labels as they are given.")
+    ] = False,
+    no_unmix: opt.NoUnmixOpt = False,
+    minutes: opt.MinutesOpt = None,
+    steps: opt.StepsOpt = None,
+    preset: opt.PresetOpt = None,
+    val: opt.ValOpt = None,
+    init: opt.InitOpt = None,
+    weights: opt.WeightsOpt = None,
+    seed: opt.SeedOpt = 0,
+    device: opt.DeviceOpt = "auto",
+    images: opt.ImagesOpt = None,
+) -> None:
+    """Train on real, pseudo-labelled and synthetic images.
+
+    Each source is optional. A moving average of the student, the EMA teacher, relabels the
+    pseudo-labelled images as training goes on, and is the model that is saved.
+    """
+    from orgatk.cli import destination
+    from orgatk.cli.loading import open_painter, open_segmenter
+    from orgatk.cli.training import emit_segmenter, read_labels, training_options
+    from orgatk.training.schedule import Limit
+
+    limit = Limit(minutes, steps)
+    if not (first := labels or pseudo or synthetic):
+        raise typer.BadParameter("give LABELS, --pseudo or --synthetic to train on.")
+    real = read_labels(labels, images) if labels else None
+    guessed, drawn = (read_labels(path) if path else None for path in (pseudo, synthetic))
+    path = destination.for_model(output, first, "student", [teacher, gan, init, weights])
+    options = training_options(
+        "segmenter", limit, seed, device, preset, val, init or teacher, weights
+    )
+
+    from orgatk.training import student
+
+    model = student.train_student(
+        real,
+        options,
+        teacher=open_segmenter(teacher, device) if teacher else None,
+        pseudo=guessed,
+        synthetic=drawn,
+        painter=open_painter(gan, device) if gan else None,
+        relabel=not no_relabel,
+        unmix=not no_unmix,
+    )
+    emit_segmenter(model, path)

@@ -1,0 +1,38 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from orgatk.cli import options as opt
+
+log = logging.getLogger(__name__)
+
+
+def unmix(
+    labels: opt.LabelsArg,
+    model: Annotated[
+        Path | None,
+        opt.path_option("--model", "FILE", "Without it: the model that made the labels."),
+    ] = None,
+    output: opt.OutputOpt = None,
+    device: opt.DeviceOpt = "auto",
+    images: opt.ImagesOpt = None,
+) -> None:
+    """Split pseudo-labels that merge overlapping organoids.
+
+    Each new mask names, as parent_id, the mask of the input that it came from.
+    """
+    from orgatk.cli import destination
+    from orgatk.cli.loading import open_segmenter
+    from orgatk.formats.datasets import read_dataset
+    from orgatk.models.header import recorded_model
+
+    dataset = read_dataset(labels, images)
+    dataset.labeled_part()
+    path = destination.for_dataset(output, labels, "unmixed", [dataset])
+    segmenter = open_segmenter(model or recorded_model(dataset), device)
+
+    from orgatk.inference.unmix import unmix_dataset
+
+    unmixed, tally = unmix_dataset(dataset, segmenter)
+    log.info("Judged %d masks, split %d, and added %d", tally.judged, tally.split, tally.added)
+    destination.emit(unmixed, path)

@@ -1,0 +1,71 @@
+"""Pseudo-labels: a teacher's raw output on unlabelled images."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from orgatk.data.dataset import Dataset, Image, fingerprint
+from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.inference.predict import made_by, predict_images
+from orgatk.models.segmenter import Segmenter
+from orgatk.progress import reporting
+
+log = logging.getLogger(__name__)
+
+
+def pseudo_label(
+    dataset: Dataset,
+    model: Segmenter,
+    box_threshold: float | None = None,
+    pixel_threshold: float = 0.5,
+    *,
+    exclude: Sequence[Dataset] = (),
+    minutes: float | None = None,
+    seed: int = 0,
+) -> Dataset:
+    """With `minutes`, only as many images as fit, chosen at random.
+
+    Pictures that are also in `exclude` are left out, whatever their names.
+    """
+    if box_threshold is None:
+        box_threshold = model.card.pseudo_threshold or model.card.threshold
+    held_out = {fingerprint(image.read()) for other in exclude for image in other.images}
+    order = np.random.default_rng(seed).permutation(len(dataset.images)).tolist()
+    taken: list[int] = []
+
+    def candidates() -> Iterator[Image]:
+        started, seconds = time.monotonic(), 60 * (minutes or math.inf)
+        with reporting("Pseudo-labelling") as report:
+            for done, index in enumerate(order, 1):
+                if not (held_out and _is_among(dataset.images[index], held_out)):
+                    taken.append(index)
+                    yield dataset.images[index]
+                share = max(done / len(order), (time.monotonic() - started) / seconds)
+                report(share, f"{done}/{len(order)}")
+                if share >= 1 and taken:
+                    break
+        if done > len(taken):
+            log.info("Left out %d images that are labelled or held out", done - len(taken))
+        if done < len(order):
+            log.info("Time allowed for %d of the %d images", done, len(order))
+
+    found = list(predict_images(candidates(), model, box_threshold, False, pixel_threshold))
+    if not found:
+        raise OrgatkError(f"Every image of {dataset.name} is also among those to leave out.")
+    result = dataset.with_images(found[position] for position in np.argsort(taken))
+    if not result.objects:
+        raise OrgatkError(
+            f"The teacher found nothing in {dataset.name} at a score of {box_threshold:g} or more. "
+            "Train it for longer, or lower --box-threshold."
+        )
+    return made_by(model, result, box_threshold)
+
+
+def _is_among(image: Image, fingerprints: set[str]) -> bool:
+    try:
+        return fingerprint(image.read()) in fingerprints
+    except UnreadableImageError:
+        return False  # Prediction names it, and marks it as unreadable.

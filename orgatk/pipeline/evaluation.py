@@ -1,0 +1,75 @@
+"""Score predictions against the truth, and picture them."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orgatk.analysis.overlay import contact_sheet
+from orgatk.data.dataset import Dataset, Image
+from orgatk.errors import OrgatkError
+from orgatk.formats.atomic import replacing
+from orgatk.formats.images import encode_png
+from orgatk.metrics.matching import Comparison
+from orgatk.metrics.pairing import pair_images, warn_of_training_images
+from orgatk.metrics.segmentation import score, severe_only
+from orgatk.models.header import read_header, recorded_model
+from orgatk.progress import track
+
+if TYPE_CHECKING:
+    from orgatk.models.segmenter import Segmenter
+
+UNKNOWN_THRESHOLD = 0.5
+PICTURED_IMAGES = 4
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    name: str
+    min_score: float
+    scores: dict[str, float]
+    predicted: dict[Image, Image]
+    """By the image of the truth."""
+
+
+def predictions_to_score(
+    truth: Dataset, model: "Segmenter", min_score: float | None, unmix: bool
+) -> Dataset:
+    """With the low-scoring tail that mAP needs."""
+    from orgatk.inference.predict import TAIL_SCORE, predict_dataset
+
+    floor = TAIL_SCORE if min_score is None else min(min_score, TAIL_SCORE)
+    found = predict_dataset(truth, model, floor, unmix)
+    return replace(found, name=str(model.file.path) if model.file else "the model")
+
+
+def evaluate(
+    truth: Dataset, predicted: Dataset, min_score: float | None = None, severe: bool = False
+) -> Evaluation:
+    """`min_score` defaults to the threshold that the predictions record."""
+    if min_score is None:
+        min_score = UNKNOWN_THRESHOLD if predicted.threshold is None else predicted.threshold
+    pairs = pair_images(truth, predicted)
+    with suppress(OrgatkError):  # Predictions can be scored without the model that made them.
+        header = read_header(recorded_model(predicted), "segmenter")
+        warn_of_training_images(truth, header["card"]["trained_on"])
+    comparisons = [Comparison.of(*pair) for pair in track(pairs, "Scoring")]
+    if severe:
+        comparisons = [severe_only(comparison) for comparison in comparisons]
+    if not any(len(comparison.true_areas) for comparison in comparisons):
+        kind = "severely overlapped objects" if severe else "objects in a readable image"
+        raise OrgatkError(f"{truth.name} has no {kind} to score.")
+    return Evaluation(predicted.name, min_score, score(comparisons, min_score), dict(pairs))
+
+
+def write_picture(evaluations: Sequence[Evaluation], path: Path) -> None:
+    """The first images of the truth, above each set of predictions for them."""
+    scored = [i for i in evaluations[0].predicted if all(i in e.predicted for e in evaluations)]
+    shown = scored[:PICTURED_IMAGES]
+    rows: list[tuple[str, Sequence[Image]]] = [("truth", shown)]
+    for each in evaluations:
+        found = Dataset(tuple(each.predicted[image] for image in shown), threshold=each.min_score)
+        rows.append((Path(each.name).stem, found.confident().images))
+    with replacing(path) as draft:
+        draft.write_bytes(encode_png(contact_sheet(rows)))

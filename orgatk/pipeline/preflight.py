@@ -1,0 +1,49 @@
+"""Find what is wrong with a run's inputs before its first stage, not half an hour in."""
+
+from orgatk.data.dataset import Dataset, Status, fingerprint
+from orgatk.errors import OrgatkError
+from orgatk.formats.datasets import STDIN, read_dataset
+from orgatk.pipeline.stages import Plan
+from orgatk.progress import track
+
+IMAGES_TO_TRY = 20
+
+
+def check_inputs(plan: Plan) -> list[Dataset]:
+    """Returns the data sets that it read."""
+    if STDIN in (plan.labeled, plan.unlabeled, plan.val, plan.test):
+        raise OrgatkError("Several stages read each input, so `run` needs files, not a pipe.")
+    paths = [path for path in (plan.labeled, plan.val, plan.test) if path]
+    labeled, *held_out = datasets = [read_dataset(path) for path in paths]
+    pictures = {dataset: _pictures(dataset) for dataset in datasets}
+    for index, dataset in enumerate(held_out, 1):
+        dataset.labeled_part().in_categories(labeled.labeled_part().used_categories())
+        for earlier in datasets[:index]:
+            if both := pictures[dataset].keys() & pictures[earlier].keys():
+                raise OrgatkError(
+                    f"{pictures[dataset][both.pop()]} is in both {earlier.name} and {dataset.name}. "
+                    "Held-out images must be new; `orgatk split` makes such sets."
+                )
+    if plan.unlabeled:
+        datasets.append(read_dataset(plan.unlabeled))
+        _require_some_readable(datasets[-1])
+    return datasets
+
+
+def _pictures(dataset: Dataset) -> dict[str, str]:
+    """The names of the labelled images, by fingerprint."""
+    images = track(dataset.labeled_part().images, "Checking images")
+    return {fingerprint(image.read()): image.name for image in images}
+
+
+def _require_some_readable(dataset: Dataset) -> None:
+    problem = OrgatkError(f"{dataset.name} has no readable images. Leave out --unlabeled.")
+    listed = [image for image in dataset.images if image.status is not Status.UNREADABLE]
+    for image in listed[:IMAGES_TO_TRY]:
+        try:
+            image.read()
+        except OrgatkError as error:
+            problem = error
+        else:
+            return
+    raise problem

@@ -1,0 +1,136 @@
+"""A trained generator with all that it needs to turn outlines into an image."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from orgatk.data.dataset import Dataset, Image, ModelReference
+from orgatk.data.light import relight, resized
+from orgatk.formats.images import encode_png
+from orgatk.models import model_file
+from orgatk.models.device import fastest_precision
+from orgatk.models.framing import Framing
+from orgatk.models.header import reference
+from orgatk.models.pix2pixhd import Generator
+from orgatk.presets import GeneratorConfig
+from orgatk.synthesis.appearance import CLASSES, measured, with_appearance
+from orgatk.synthesis.sketch import Sketcher
+
+LIGHTINGS = 64
+LIGHTING_SIZE = 16
+
+
+class Painter(nn.Module):
+    lightings: Tensor
+    """Thumbnails of real images' lighting. The generator draws only shading."""
+
+    def __init__(
+        self, config: GeneratorConfig, framing: Framing, sketcher: Sketcher, bits: int
+    ) -> None:
+        super().__init__()
+        self.framing, self.sketcher, self.bits = framing, sketcher, bits
+        self.generator = Generator(config, len(CLASSES), framing.channels)
+        shape = LIGHTINGS, LIGHTING_SIZE * LIGHTING_SIZE, framing.channels
+        self.register_buffer("lightings", torch.zeros(shape))
+        self.notes: dict[str, Any] = {}
+        self.file: ModelReference | None = None
+
+    def remember_lighting(self, images: tuple[Image, ...]) -> None:
+        for index, image in enumerate(images[:LIGHTINGS]):
+            pixels = image.read()
+            lighting = resized(self.framing.split(pixels)[1], LIGHTING_SIZE, LIGHTING_SIZE)
+            if bits_of(pixels) != self.bits or pixels.dtype.kind == "f":
+                lighting = lighting + np.log((2**self.bits - 1) / (float(pixels.max()) or 1))
+            self.lightings[index :: len(images)] = torch.from_numpy(lighting).flatten(0, 1)
+
+    def at_working_size(self, sketch: np.ndarray) -> np.ndarray:
+        return np.stack([resized(layer, *self.framing.size(*layer.shape[:2])) for layer in sketch])
+
+    def paint(self, image: Image, seed: int) -> np.ndarray:
+        """Pixels of the image's size, in which its measured objects are all there is to find."""
+        rng, device = np.random.default_rng(seed), self.lightings.device
+        layers = torch.from_numpy(self.at_working_size(self.sketcher(image))).to(device)
+        with torch.inference_mode(), fastest_precision(device):
+            noise = torch.Generator(device).manual_seed(seed)
+            shading = self.generator(layers.permute(0, 3, 1, 2) / 255, noise).sum(0)
+        drawn = resized(shading.permute(1, 2, 0).cpu().numpy(), image.height, image.width)
+        lighting = self.lightings[rng.integers(LIGHTINGS)].view(LIGHTING_SIZE, LIGHTING_SIZE, -1)
+        turned = np.rot90(lighting.cpu().numpy(), int(rng.integers(4))).copy()
+        light = relight(drawn * self.framing.contrast, turned)
+        pixels = light.round().clip(0, 2**self.bits - 1).astype(f"uint{self.bits}")
+        return pixels[..., 0] if self.framing.channels == 1 else pixels
+
+
+@dataclass(frozen=True, eq=False)
+class PaintedImage:
+    """Pixels that are drawn when they are asked for, so that a large set needs no memory."""
+
+    painter: Painter
+    layout: Image
+    seed: int
+
+    def read(self) -> np.ndarray:
+        return self.painter.paint(self.layout, self.seed)
+
+    def encoded(self) -> bytes:
+        return encode_png(self.read())
+
+
+def synthesize(
+    dataset: Dataset, painter: Painter, seed: int = 0, folder: str = "synthetic"
+) -> Dataset:
+    """A synthetic image, named into `folder`, for each labelled image, with exactly its masks."""
+    labeled = with_appearance(dataset.labeled_part())
+    seeds = np.random.default_rng(seed).integers(2**31, size=len(labeled.images)).tolist()
+    images = (
+        replace(painted(image, painter, seed), name=f"{folder}/{index:05d}_{_stem(image)}.png")
+        for index, (image, seed) in enumerate(zip(labeled.images, seeds, strict=True), 1)
+    )
+    notes = {"strategy": dataset.notes.get("strategy", "none")}
+    return Dataset(
+        tuple(images), labeled.categories, labeled.name, made_with=painter.file, notes=notes
+    )
+
+
+def painted(image: Image, painter: Painter, seed: int) -> Image:
+    """The masks are exact for the new pixels, so they lose their scores."""
+    layout = image.labeled(replace(i, score=None, parent=None) for i in measured(image).objects)
+    return replace(layout, pixels=PaintedImage(painter, layout, seed), extra={})
+
+
+def bits_of(pixels: np.ndarray) -> int:
+    return 8 if pixels.dtype == np.uint8 else 16
+
+
+def save_painter(painter: Painter, path: Path) -> None:
+    header = {
+        "config": asdict(painter.generator.config),
+        "framing": asdict(painter.framing),
+        "sketches": painter.sketcher.record(),
+        "bits": painter.bits,
+        "notes": painter.notes,
+    }
+    model_file.save(painter, path, "generator", header)
+    painter.file = reference(path)
+
+
+def load_painter(path: Path, device: torch.device | str = "cpu") -> Painter:
+    with model_file.loading(path, "generator") as (header, weights):
+        painter = Painter(
+            GeneratorConfig(**header["config"]),
+            Framing(**model_file.as_tuples(header["framing"])),
+            Sketcher.from_record(header["sketches"]),
+            header["bits"],
+        )
+        painter.notes = header["notes"]
+        painter.load_state_dict(weights)
+    painter.file = reference(path)
+    return model_file.on_device(painter, device).eval()
+
+
+def _stem(image: Image) -> str:
+    return PurePosixPath(image.name).stem

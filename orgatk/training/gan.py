@@ -1,0 +1,158 @@
+"""Train the generator against three discriminators (Eq. 13)."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from orgatk.data.dataset import Dataset, Image
+from orgatk.errors import OrgatkError
+from orgatk.models.framing import Framing
+from orgatk.models.model_file import on_device
+from orgatk.models.pix2pixhd import Discriminators
+from orgatk.presets import GanTraining
+from orgatk.progress import track
+from orgatk.synthesis.appearance import CLASSES, with_appearance
+from orgatk.synthesis.painter import LIGHTINGS, Painter, bits_of, load_painter
+from orgatk.synthesis.sketch import sketcher_of
+from orgatk.training import loop, schedule
+from orgatk.training.crops import ShadingCache, crop_centre, pick_image
+from orgatk.training.options import TrainingOptions
+
+log = logging.getLogger(__name__)
+
+EMA_RATE = 0.9998
+ON_OBJECT_SHARE = 0.85
+
+
+@dataclass(frozen=True)
+class Pairs:
+    layers: Tensor
+    """(layers, classes, size, size): every layer of every crop's sketch."""
+    crops: Tensor
+    """(layers,): the crop that each belongs to."""
+    shading: Tensor
+
+
+class GanObjective:
+    def __init__(self, painter: Painter, images: Sequence[Image], recipe: GanTraining) -> None:
+        self.painter, self.images, self.recipe = painter.train(), images, recipe
+        self.average = loop.frozen_copy(painter)
+        self.device = painter.lightings.device
+        self.shading = ShadingCache(painter.framing)
+        inputs = len(CLASSES) + painter.framing.channels
+        critics = Discriminators(recipe.discriminators, inputs, recipe.discriminator_channels)
+        self.critics = on_device(critics, self.device)
+        self.optimizers = [
+            torch.optim.Adam(network.parameters(), recipe.learning_rate, (0.5, 0.999), fused=True)
+            for network in (painter, self.critics)
+        ]
+
+    def batch(self, rng: np.random.Generator) -> Pairs:
+        factor = self.recipe.cuda_batch_factor if self.device.type == "cuda" else 1
+        pairs = [self._crop(rng) for _ in range(self.recipe.batch * factor)]
+        layers = torch.from_numpy(np.concatenate([sketch for sketch, _ in pairs]))
+        shading = torch.from_numpy(np.stack([shading for _, shading in pairs]))
+        crops = torch.tensor([index for index, (sketch, _) in enumerate(pairs) for _ in sketch])
+        return Pairs(layers.permute(0, 3, 1, 2) / 255, crops, shading.permute(0, 3, 1, 2))
+
+    def losses(self, batch: Pairs) -> list[Tensor]:
+        layers, crops, real = (part.to(self.device) for part in vars(batch).values())
+        sketch = layers.new_zeros(len(real), *layers.shape[1:]).index_add(0, crops, layers)
+        fake = torch.zeros_like(real).index_add(0, crops, self.painter.generator(layers))
+        on_real, on_fake = (self.critics(_side_by_side(sketch, each)) for each in (real, fake))
+
+        fooling, telling, matching = (real.new_zeros(()) for _ in range(3))
+        for (*real_features, real_verdict), (*fake_features, fake_verdict) in zip(
+            on_real, on_fake, strict=True
+        ):
+            fooling = fooling + (fake_verdict - 1).square().mean()
+            telling = (
+                telling + ((real_verdict - 1).square().mean() + fake_verdict.square().mean()) / 2
+            )
+            for target, features in zip(real_features, fake_features, strict=True):
+                matching = matching + functional.l1_loss(features, target.detach()) / len(on_real)
+        pixels = functional.l1_loss(fake, real)
+        recipe = self.recipe
+        return [
+            fooling + recipe.feature_matching * matching + recipe.pixel_matching * pixels,
+            telling,
+        ]
+
+    def rate_factor(self, share: float) -> float:
+        """Level for the first half, then straight down, as in pix2pixHD."""
+        return min(1, 2 * (1 - share))
+
+    def after_step(self, before: float, after: float) -> None:
+        loop.follow(self.average, self.painter, schedule.ema_decay(EMA_RATE, after - before))
+
+    def _crop(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Whole pixels that lie inside the image, mirrored and turned by right angles."""
+        image, size = pick_image(self.images, rng), self.recipe.crop
+        shading = self.shading(image)
+        centre = crop_centre(image, self.painter.framing.matrix(image), size, rng, ON_OBJECT_SHARE)
+        room = np.maximum(np.array(shading.shape[1::-1]) - size, 0)
+        left, top = np.clip(centre - size / 2, 0, room).astype(int)
+        sketch = self.painter.at_working_size(self.painter.sketcher(image))
+        turns, step = int(rng.integers(4)), rng.choice([-1, 1])
+
+        def cut(layers: np.ndarray) -> np.ndarray:
+            window = layers[:, top : top + size, left : left + size]
+            missing = [(0, 0), (0, size - window.shape[1]), (0, size - window.shape[2]), (0, 0)]
+            return np.rot90(np.pad(window, missing, "symmetric"), turns, (1, 2))[:, ::step]
+
+        layers = cut(sketch)
+        drawn = layers.any((1, 2, 3))
+        drawn[0] = True
+        return layers[drawn], cut(shading[None])[0]
+
+
+def train_gan(contours: Dataset, options: TrainingOptions) -> Painter:
+    sketcher, recipe = sketcher_of(contours), options.preset.gan_training
+    labeled = with_appearance(contours.labeled_part())
+    val = options.val and with_appearance(options.val.labeled_part())
+    if not recipe.use_pseudo_labels:
+        drawn_by_people = (
+            i for i in labeled.images if any(each.score is None for each in i.objects)
+        )
+        labeled = labeled.with_images(drawn_by_people).labeled_part()
+    bits = max(bits_of(image.read()) for image in track(labeled.images, "Checking images"))
+
+    torch.manual_seed(options.seed)
+    if options.init:
+        painter = load_painter(options.init, options.device)
+        if painter.sketcher.style != sketcher.style:
+            raise OrgatkError(
+                f"{options.init} draws from {painter.sketcher.style}, not {sketcher.style}."
+            )
+        painter.sketcher, painter.bits = sketcher, bits
+    else:
+        painter = Painter(options.preset.generator, Framing.learnt_from(labeled), sketcher, bits)
+    painter.remember_lighting(labeled.sample(LIGHTINGS, options.seed).images)
+
+    objective = GanObjective(on_device(painter, options.device), labeled.images, recipe)
+    minutes = schedule.default_minutes(0, options.device.type)
+    limit = options.limit.or_else(recipe.steps, minutes)
+    steps = loop.train(objective, limit, options.device, options.seed, "Generator")
+    painter = objective.average
+    painter.file = None
+    painter.notes = {"preset": options.preset.name, "seed": options.seed, "steps": steps}
+    if val:
+        error = float(np.mean([_shading_error(painter, image) for image in val.images]))
+        painter.notes["validation_error"] = error
+        log.info("Generator: on the validation images, the mean error in shading is %.3f", error)
+    return painter
+
+
+def _shading_error(painter: Painter, image: Image) -> float:
+    """In units of the contrast inside objects."""
+    drawn, real = map(painter.framing.shading, (painter.paint(image, seed=0), image.read()))
+    return float(np.abs(drawn - real).mean())
+
+
+def _side_by_side(sketch: Tensor, shading: Tensor) -> Tensor:
+    return torch.cat([sketch, shading], 1).contiguous(memory_format=torch.channels_last)

@@ -1,0 +1,151 @@
+"""Train the student on real, pseudo-labelled and synthetic images (section 3.5)."""
+
+import logging
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from orgatk.choices import Strategy
+from orgatk.data.dataset import Dataset, Image, Instance, Status
+from orgatk.errors import OrgatkError
+from orgatk.inference.predict import predict_images
+from orgatk.models.segmenter import Segmenter
+from orgatk.presets import SegmenterTraining
+from orgatk.synthesis.augment import augment_image
+from orgatk.synthesis.painter import Painter, painted
+from orgatk.training.options import TrainingOptions
+from orgatk.training.sampler import Sources
+from orgatk.training.supervised import SupervisedObjective, fit, real_labels, starting_model
+
+log = logging.getLogger(__name__)
+
+ROUNDS = 10
+RELABELED_PER_CROP = 0.15
+"""Images relabelled for each unlabelled crop trained on, which holds the cost near a tenth."""
+DOUBTFUL_SCORE = 0.25
+
+
+class StudentObjective(SupervisedObjective):
+    """The moving average is the EMA teacher. It relabels the images in turn, a part each round."""
+
+    def __init__(
+        self,
+        model: Segmenter,
+        sources: Sources,
+        recipe: SegmenterTraining,
+        *,
+        threshold: float,
+        relabel: bool,
+        unmix: bool,
+        painter: Painter | None,
+        strategy: Strategy,
+        seed: int,
+    ) -> None:
+        super().__init__(model, sources, recipe)
+        self.threshold, self.relabel, self.unmix = threshold, relabel, unmix
+        self.painter, self.strategy = painter, strategy
+        self.rng = np.random.default_rng(seed)
+        self.order = self.rng.permutation(len(sources.pseudo))
+        self.relabeled = self.steps_since = 0
+        if painter and not sources.synthetic:
+            sources.synthetic += map(self._synthetic, sources.pseudo or sources.real)
+
+    def after_step(self, before: float, after: float) -> None:
+        super().after_step(before, after)
+        self.steps_since += 1
+        new_round = int(before * ROUNDS) < int(after * ROUNDS) < ROUNDS
+        if new_round and self.relabel and self.sources.pseudo:
+            crops = self.steps_since * self.recipe.unlabeled_batch * self.sampler.batch_factor
+            self._relabel(min(int(RELABELED_PER_CROP * crops) + 1, len(self.order)))
+            self.steps_since = 0
+
+    def _relabel(self, count: int) -> None:
+        pseudo, synthetic = self.sources.pseudo, self.sources.synthetic
+        turns = range(self.relabeled, self.relabeled + count)
+        indices = self.order.take(turns, mode="wrap").tolist()
+        fresh = self._label([pseudo[index] for index in indices])
+        for turn, index, image in zip(turns, indices, fresh, strict=True):
+            if image.status is Status.LABELED:
+                pseudo[index] = image
+                if self.painter:
+                    synthetic[turn % len(synthetic)] = self._synthetic(image)
+        self.relabeled += count
+
+    def _label(self, images: Sequence[Image]) -> list[Image]:
+        """Doubtful finds become ignored regions: as background, they would teach the misses."""
+        floor = (
+            min(DOUBTFUL_SCORE, self.threshold) if self.recipe.ignore_doubtful else self.threshold
+        )
+        found = predict_images(images, self.average, floor, self.unmix, weak=self.rng)
+        return [
+            replace(image, instances=tuple(map(self._judged, image.instances))) for image in found
+        ]
+
+    def _judged(self, instance: Instance) -> Instance:
+        return replace(instance, ignored=instance.confidence < self.threshold)
+
+    def _synthetic(self, image: Image) -> Image:
+        assert self.painter
+        layout = augment_image(image, self.strategy, self.rng)
+        return painted(layout, self.painter, int(self.rng.integers(2**31)))
+
+
+def train_student(
+    labeled: Dataset | None,
+    options: TrainingOptions,
+    *,
+    teacher: Segmenter | None = None,
+    pseudo: Dataset | None = None,
+    synthetic: Dataset | None = None,
+    painter: Painter | None = None,
+    relabel: bool = True,
+    unmix: bool = True,
+) -> Segmenter:
+    """The EMA teacher starts as `teacher`, and so does the student unless `options.init` is set."""
+    parts = [
+        labeled and real_labels(labeled),
+        pseudo and pseudo.labeled_part(),
+        synthetic and synthetic.labeled_part(),
+    ]
+    if teacher and not options.init:
+        torch.manual_seed(options.seed)
+        model = deepcopy(teacher).requires_grad_()
+    else:
+        model = starting_model(next(part for part in parts if part), options)
+    if teacher and _blueprint(teacher) != _blueprint(model):
+        raise OrgatkError("--init and --teacher differ in architecture or categories. Give one.")
+    categories = model.card.categories
+    sources = Sources(*(list(p.in_categories(categories).images) if p else [] for p in parts))
+
+    recipe = options.preset.training
+    trained = bool(teacher or options.init)
+    if trained:
+        rate = recipe.learning_rate * recipe.student_rate_factor
+        recipe = replace(recipe, learning_rate=rate, calibrate_offset=False)
+    elif relabel and pseudo:
+        log.info("With no --teacher to start from, the pseudo-labels stay as they are")
+    objective = StudentObjective(
+        model,
+        sources,
+        recipe,
+        threshold=(pseudo and pseudo.threshold) or model.card.threshold,
+        relabel=relabel and trained,
+        unmix=unmix,
+        painter=painter,
+        strategy=synthetic.notes.get("strategy", "S") if synthetic else "S",
+        seed=options.seed,
+    )
+    if teacher:
+        objective.average.load_state_dict(teacher.state_dict())
+    student = fit(objective, options, "Student")
+    student.card.notes["relabeled"] = objective.relabeled
+    if objective.relabeled:
+        log.info("The EMA teacher relabelled %d images", objective.relabeled)
+    return student
+
+
+def _blueprint(model: Segmenter) -> tuple[object, ...]:
+    return model.config, model.card.categories, model.card.framing.channels
