@@ -48,8 +48,8 @@ class MaskRCNNConfig:
 @dataclass(frozen=True)
 class SegmenterTraining:
     optimizer: Literal["adamw", "sgd"] = "adamw"
-    learning_rate: float = 1e-3
-    backbone_rate_factor: float = 0.5
+    learning_rate: float = 2e-3
+    backbone_rate_factor: float = 0.15
     student_rate_factor: float = 0.5
     weight_decay: float = 0.05
     warmup_share: float = 0.03
@@ -69,7 +69,7 @@ class SegmenterTraining:
     """For each step of a schedule of 180,000, and scaled to the schedule at hand."""
     any_rotation: bool = True
     scale_jitter: float = 0.2
-    made_overlaps: float = 2.0
+    made_overlaps: float = 1.5
     """The mean number laid on a labelled crop."""
     strong_share: float = 0.3
     """Of the student's unlabelled crops."""

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 def contours(
     labels: Annotated[
         list[Path],
-        opt.path_argument("LABELS...", "Data sets. The first sets the class thresholds."),
+        opt.path_argument("LABELS", "Data sets. The first sets the class thresholds."),
     ],
     output: Annotated[
         Path | None, opt.output_option("FILE", "An .h5 file. Without it: one beside the input.")

@@ -24,7 +24,7 @@ COLUMNS = {
 def evaluate(
     truth: Annotated[Path, opt.path_argument("TRUTH", "Labelled images.")],
     predictions: Annotated[
-        Path | None, opt.path_argument("[PREDICTIONS]", "A data set, or a COCO results list.")
+        Path | None, opt.path_argument("PREDICTIONS", "A data set, or a COCO results list.")
     ] = None,
     models: Annotated[
         list[Path] | None,

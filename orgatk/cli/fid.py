@@ -12,7 +12,7 @@ SWEEP_IMAGES = 100
 def fid(
     real: Annotated[Path, opt.path_argument("REAL", "Real images: a data set or a folder.")],
     others: Annotated[
-        list[Path] | None, opt.path_argument("[SETS]...", "Sets to compare with it.")
+        list[Path] | None, opt.path_argument("SETS", "Sets to compare with it.")
     ] = None,
     sweep: Annotated[
         Path | None,

@@ -46,7 +46,7 @@ LabelsArg = Annotated[
     Path, path_argument("LABELS", "Labels: COCO JSON, HDF5, or - for standard input.")
 ]
 ImagesArg = Annotated[
-    list[Path], path_argument("IMAGES...", "A data set, or folders and image files.")
+    list[Path], path_argument("IMAGES", "A data set, or folders and image files.")
 ]
 
 ImagesOpt = Annotated[

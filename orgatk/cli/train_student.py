@@ -7,7 +7,7 @@ from orgatk.cli import options as opt
 
 
 def train_student(
-    labels: Annotated[Path | None, opt.path_argument("[LABELS]", "Real, labelled images.")] = None,
+    labels: Annotated[Path | None, opt.path_argument("LABELS", "Real, labelled images.")] = None,
     teacher: Annotated[
         Path | None,
         opt.path_option("--teacher", "FILE", "Where the student and the EMA teacher start."),

@@ -13,7 +13,7 @@ DARK_FLOOR = 0.05
 
 def as_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
     """Any image as float32 (height, width, channels), for 1 or 3 channels."""
-    light = pixels.astype(np.float32)
+    light: np.ndarray = pixels.astype(np.float32)
     if light.ndim == 3 and channels == 1:
         light = cv2.cvtColor(light, cv2.COLOR_RGB2GRAY)
     if light.ndim == 2 and channels == 3:

@@ -36,7 +36,7 @@ def overlapped_shares(masks: Sequence[Mask]) -> np.ndarray:
     touching = shared_areas(masks, masks) > 0
     np.fill_diagonal(touching, False)
     shares = np.zeros(len(masks))
-    for index in np.flatnonzero(touching.any(1)):
+    for index in np.flatnonzero(touching.any(1)).tolist():
         others = Mask.union([masks[other] for other in np.flatnonzero(touching[index])])
         shares[index] = masks[index].shared_area(others) / masks[index].area
     return shares

@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from orgatk.data.dataset import Dataset, Image, Pixels, Status
+from orgatk.data.dataset import Dataset, Pixels, Status
 from orgatk.errors import OrgatkError
 from orgatk.formats import coco, folder, hdf5, json_file, links
 from orgatk.formats.atomic import replacing
@@ -67,9 +68,10 @@ def write_dataset(dataset: Dataset, path: Path, sketch: hdf5.Sketch | None = Non
     if path.suffix.lower() in hdf5.SUFFIXES:
         hdf5.write(dataset, path, sketch)
         return
-    root = dataset.root or _unpack(dataset, path.parent)
+    if dataset.root is None:
+        dataset = _unpack(dataset, path.parent)
     with replacing(path) as draft:
-        draft.write_bytes(json_file.dumps(coco.build(dataset, path.parent, root)))
+        draft.write_bytes(json_file.dumps(coco.build(dataset, path.parent, dataset.root)))
 
 
 def as_json(dataset: Dataset) -> bytes:
@@ -114,11 +116,14 @@ def _find_root(document: coco.Json, path: Path) -> Path:
     return places[0]
 
 
-def _unpack(dataset: Dataset, root: Path) -> Path:
+def _unpack(dataset: Dataset, root: Path) -> Dataset:
     """Write the images under `root`, after checking that none would replace another picture."""
+    unpacked = dataset.with_images(replace(i, name=_confined(i.name)) for i in dataset.images)
+    if len({i.name for i in unpacked.images}) < len({i.name for i in dataset.images}):
+        raise OrgatkError(f"{dataset.name} has images whose paths differ only outside {root}.")
     files = {
-        _inside(root, image): image.source
-        for image in dataset.images
+        root / image.name: image.source
+        for image in unpacked.images
         if image.pixels and image.status is not Status.UNREADABLE
     }
     for path, pixels in files.items():
@@ -127,11 +132,10 @@ def _unpack(dataset: Dataset, root: Path) -> Path:
     for path in track([path for path in files if not path.exists()], "Writing images"):
         with replacing(path) as draft:
             draft.write_bytes(files[path].encoded())
-    return root
+    return replace(unpacked, root=root)
 
 
-def _inside(root: Path, image: Image) -> Path:
-    name = PurePosixPath(image.name)
-    if name.is_absolute() or ".." in name.parts:
-        raise OrgatkError(f"The image {image.name} would be written outside {root}.")
-    return root / name
+def _confined(name: str) -> str:
+    """Without the parts that would lead out of a folder."""
+    path = PureWindowsPath(name)
+    return "/".join(part for part in path.parts if part not in (path.anchor, ".."))

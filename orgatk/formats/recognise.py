@@ -38,8 +38,8 @@ def read_any(
             raise OrgatkError(f"{datasets.display_name(source)} is not {expected}.")
         if documents:
             raise OrgatkError(
-                f"{source} holds JSON that is neither ISAT nor one COCO file. Name the file to read, "
-                "or give --from images or --from labels."
+                f"{source} holds JSON that is neither ISAT nor one COCO file. Name the file "
+                "to read, or give --from images or --from labels."
             )
     if stated == "labels" or (not stated and (images or labels.named_as_labels(source))):
         return labels.read(source, images), "labels"

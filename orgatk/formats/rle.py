@@ -50,8 +50,8 @@ def _rasterise(polygons: list[Any], height: int, width: int) -> dict[str, Any]:
 
 def _decompress(text: str | bytes) -> np.ndarray:
     """Five bits a character, low bits first; from the fourth run on, relative to two runs back."""
-    codes = np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8)
-    codes = codes.astype(np.int64) - 48
+    characters = np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8)
+    codes = characters.astype(np.int64) - 48
     ends = np.flatnonzero(codes & 0x20 == 0)
     if not ends.size or ends[-1] != len(codes) - 1:
         raise ValueError("its RLE is cut short")

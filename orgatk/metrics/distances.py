@@ -26,4 +26,5 @@ def kernel_distance(first: np.ndarray, second: np.ndarray) -> float:
 
 def _covariance_factor(features: np.ndarray) -> np.ndarray:
     centred = (features - features.mean(0, dtype=np.float64)) / np.sqrt(len(features) - 1)
-    return np.linalg.qr(centred, mode="r") if len(centred) > centred.shape[1] else centred
+    tall = len(centred) > centred.shape[1]
+    return np.asarray(np.linalg.qr(centred, mode="r")) if tall else centred

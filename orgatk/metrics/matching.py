@@ -18,7 +18,7 @@ class Comparison:
     categories: np.ndarray
     areas: np.ndarray
     in_ignored: np.ndarray
-    """The largest share of each prediction that lies in one ignored region."""
+    """The largest share of each prediction that lies in one ignored region of its category."""
     true_categories: np.ndarray
     true_areas: np.ndarray
     severe: np.ndarray
@@ -30,16 +30,18 @@ class Comparison:
     def of(cls, truth: Image, predicted: Image) -> "Comparison":
         found = sorted(predicted.objects, key=lambda instance: -instance.confidence)
         masks, true_masks = [i.mask for i in found], [i.mask for i in truth.objects]
-        ignored = [instance.mask for instance in truth.instances if instance.ignored]
+        ignored = [instance for instance in truth.instances if instance.ignored]
         categories = np.array([instance.category for instance in found], int)
         true_categories = np.array([instance.category for instance in truth.objects], int)
         areas, true_areas = areas_of(masks), areas_of(true_masks)
         shared = shared_areas(masks, true_masks) * (categories[:, None] == true_categories)
+        excused = shared_areas(masks, [region.mask for region in ignored])
+        excused *= categories[:, None] == [region.category for region in ignored]
         return cls(
             scores=np.array([instance.confidence for instance in found]),
             categories=categories,
             areas=areas,
-            in_ignored=shared_areas(masks, ignored).max(1, initial=0) / areas,
+            in_ignored=excused.max(1, initial=0) / areas,
             true_categories=true_categories,
             true_areas=true_areas,
             severe=overlapped_shares(true_masks) > SEVERE_SHARE,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import PurePosixPath
 
-from orgatk.data.dataset import Dataset, Image, Status, fingerprint
+from orgatk.data.dataset import Category, Dataset, Image, Status, fingerprint
 from orgatk.errors import OrgatkError, UnreadableImageError
 
 log = logging.getLogger(__name__)
@@ -21,40 +21,12 @@ def scorable(truth: Dataset) -> Dataset:
 
 
 def pair_images(truth: Dataset, predicted: Dataset) -> list[tuple[Image, Image]]:
-    """By path, or else by a base name that is unique on both sides."""
-    used = truth.used_categories()
-    several = len({instance.category for instance in predicted.objects}) > 1 or len(used) > 1
-    known = {category.name for category in truth.categories}
-    extra = [c for c in predicted.categories if c.name not in known]
-    spare = max(category.id for category in truth.categories) + 1
-    unknown = tuple(type(c)(spare + index, c.name) for index, c in enumerate(extra))
-    if several and not known & {category.name for category in predicted.categories}:
-        raise OrgatkError(f"{predicted.name} and {truth.name} have no category name in common.")
-    predicted = predicted.in_categories((*truth.categories, *unknown) if several else used)
-
-    partners: dict[Image, Image] = {}
-    keys: list[Callable[[Image], Hashable]] = [_path, _base_name]
-    for key in keys:
-        ours, theirs = _unique(truth.images, key), _unique(predicted.images, key)
-        taken = set(partners.values())
-        for name in ours.keys() & theirs.keys():
-            if theirs[name] not in taken:
-                partners.setdefault(ours[name], theirs[name])
-
-    taken, lonely = set(partners.values()), [i for i in truth.images if i not in partners]
-    strays = {_base_name(image) for image in predicted.images if image not in taken}
-    if doubtful := [image.name for image in lonely if _base_name(image) in strays]:
-        raise OrgatkError(
-            f"Cannot tell which image of {predicted.name} is {doubtful[0]}: several have its base "
-            f"name. Predict on {truth.name} itself."
-        )
-    if predicted.images and not partners:
-        raise OrgatkError(f"{predicted.name} has none of the images of {truth.name}.")
-    if lonely:
+    """Each readable image of the truth, beside its predictions in the truth's categories."""
+    partners = _partners(truth, _in_categories_of(truth, predicted))
+    if absent := len(truth.images) - len(partners):
         log.warning(
-            "%d images are not in %s, so their objects count as missed", len(lonely), predicted.name
+            "%d images are not in %s, so their objects count as missed", absent, predicted.name
         )
-
     pairs = [(image, partners.get(image) or image.labeled(())) for image in truth.images]
     readable = [(ours, theirs) for ours, theirs in pairs if theirs.status is not Status.UNREADABLE]
     if len(readable) < len(pairs):
@@ -78,6 +50,42 @@ def warn_of_training_images(truth: Dataset, trained_on: Sequence[str]) -> None:
             count,
             truth.name,
         )
+
+
+def _in_categories_of(truth: Dataset, predicted: Dataset) -> Dataset:
+    """A category that the truth lacks gets an id of its own, so its objects match nothing."""
+    true_kinds, known = truth.used_categories(), {category.name for category in truth.categories}
+    names = [category.name for category in predicted.categories]
+    if len(true_kinds) == 1 and (len(names) == 1 or known.isdisjoint(names)):
+        return predicted.in_categories(true_kinds)
+    if known.isdisjoint(names):
+        raise OrgatkError(f"{predicted.name} and {truth.name} have no category name in common.")
+    spare = max(category.id for category in truth.categories) + 1
+    others = (Category(*entry) for entry in enumerate(sorted(set(names) - known), spare))
+    unused = (category for category in truth.categories if category not in true_kinds)
+    # Of two categories with one name, as Roboflow writes them, the later is matched.
+    return predicted.in_categories((*unused, *others, *true_kinds))
+
+
+def _partners(truth: Dataset, predicted: Dataset) -> dict[Image, Image]:
+    """By path, or else by a base name that is unique on both sides."""
+    partners: dict[Image, Image] = {}
+    for key in _path, _base_name:
+        ours, theirs = _unique(truth.images, key), _unique(predicted.images, key)
+        for name in ours.keys() & theirs.keys():
+            partners.setdefault(ours[name], theirs[name])
+
+    taken = set(partners.values())
+    strays = {_base_name(image) for image in predicted.images if image not in taken}
+    for image in truth.images:
+        if image not in partners and _base_name(image) in strays:
+            raise OrgatkError(
+                f"Cannot tell which image of {predicted.name} is {image.name}: several have its "
+                f"base name. Predict on {truth.name} itself."
+            )
+    if predicted.images and not partners:
+        raise OrgatkError(f"{predicted.name} has none of the images of {truth.name}.")
+    return partners
 
 
 def _require_comparable(ours: Image, theirs: Image, name: str) -> None:

@@ -36,7 +36,7 @@ def severe_only(comparison: Comparison) -> Comparison:
 
 
 def best_threshold(comparisons: Sequence[Comparison]) -> float:
-    """The middle of the thresholds with nearly the best F1, since on few images the peak is luck."""
+    """The middle of the thresholds with nearly the best F1: on few images the peak is luck."""
     f1 = np.array([_paired_scores(comparisons, threshold)["f1"] for threshold in THRESHOLDS])
     return round(float(np.median(THRESHOLDS[f1 >= f1.max() - NEARLY_BEST_F1])), 2)
 

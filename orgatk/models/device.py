@@ -6,12 +6,14 @@ import platform
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 
 from orgatk.errors import OrgatkError
 
 log = logging.getLogger(__name__)
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -29,6 +31,10 @@ def choose_device(name: str = "auto") -> torch.device:
     hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
     log.info("Running on %s in %s", hardware, "bf16" if has_bf16(device) else "fp32")
     return device
+
+
+def on_device(network: Network, device: torch.device | str) -> Network:
+    return network.to(device).to(memory_format=torch.channels_last)
 
 
 @cache

@@ -10,6 +10,7 @@ from torch.nn import functional
 from orgatk.choices import FidNetwork
 from orgatk.data.light import as_channels, display_range
 from orgatk.errors import OrgatkError
+from orgatk.models.device import on_device
 from orgatk.models.pretrained import INCEPTION, create_pretrained
 
 SIDE = 299
@@ -26,7 +27,7 @@ class Inception:
             network = pytorch_fid_network()
         else:
             network = create_pretrained(INCEPTION, weights, num_classes=0)
-        self.network = network.eval().to(device, memory_format=torch.channels_last)
+        self.network = on_device(network.eval(), device)
 
     @torch.inference_mode()
     def __call__(self, pictures: list[np.ndarray]) -> np.ndarray:

@@ -15,6 +15,7 @@ from orgatk import __version__
 from orgatk.data.dataset import Category
 from orgatk.errors import OrgatkError
 from orgatk.formats.atomic import replacing
+from orgatk.models.device import on_device
 from orgatk.models.framing import Framing
 from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header, reference
 from orgatk.models.maskrcnn.network import MaskRCNN
@@ -25,7 +26,11 @@ ARCHITECTURES: dict[str, type[Segmenter]] = {MaskRCNN.architecture: MaskRCNN}
 
 def save_segmenter(model: Segmenter, path: Path) -> None:
     card = asdict(model.card) | {"categories": [(c.id, c.name) for c in model.card.categories]}
-    header = {"architecture": model.architecture, "config": asdict(model.config), "card": card}
+    header: dict[str, Any] = {
+        "architecture": model.architecture,
+        "config": asdict(model.config),
+        "card": card,
+    }
     header["notes"] = card.pop("notes")
     save(model, path, "segmenter", header)
     model.file = reference(path)
@@ -57,10 +62,6 @@ def loading(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, t
         yield header, safetensors.torch.load_file(path)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise OrgatkError(f"{path} is damaged: its weights and header do not agree.") from error
-
-
-def on_device(model: Any, device: torch.device | str) -> Any:
-    return model.to(device, memory_format=torch.channels_last)
 
 
 def as_tuples(value: Any) -> Any:

@@ -21,8 +21,8 @@ def check_inputs(plan: Plan) -> list[Dataset]:
         for earlier in datasets[:index]:
             if both := pictures[dataset].keys() & pictures[earlier].keys():
                 raise OrgatkError(
-                    f"{pictures[dataset][both.pop()]} is in both {earlier.name} and {dataset.name}. "
-                    "Held-out images must be new; `orgatk split` makes such sets."
+                    f"{pictures[dataset][min(both)]} is in both {earlier.name} and "
+                    f"{dataset.name}. Held-out images must be new: see `orgatk split`."
                 )
     if plan.unlabeled:
         datasets.append(read_dataset(plan.unlabeled))

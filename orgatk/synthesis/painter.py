@@ -12,7 +12,7 @@ from orgatk.data.dataset import Dataset, Image, ModelReference
 from orgatk.data.light import relight, resized
 from orgatk.formats.images import encode_png
 from orgatk.models import model_file
-from orgatk.models.device import fastest_precision
+from orgatk.models.device import fastest_precision, on_device
 from orgatk.models.framing import Framing
 from orgatk.models.header import reference
 from orgatk.models.pix2pixhd import Generator
@@ -129,7 +129,7 @@ def load_painter(path: Path, device: torch.device | str = "cpu") -> Painter:
         painter.notes = header["notes"]
         painter.load_state_dict(weights)
     painter.file = reference(path)
-    return model_file.on_device(painter, device).eval()
+    return on_device(painter, device).eval()
 
 
 def _stem(image: Image) -> str:

@@ -77,7 +77,7 @@ def random_crop(
 ) -> Crop:
     scale = np.exp(rng.uniform(-scale_jitter, scale_jitter))
     # Right angles keep their place, since objects cut by an image's border meet it squarely.
-    degrees = rng.choice([rng.uniform(0, 360), 90 * rng.integers(4)], p=[0.7, 0.3])
+    degrees = rng.uniform(0, 360) if rng.random() < 0.7 else 90 * int(rng.integers(4))
     centre = crop_centre(image, to_shading, size / scale, rng, ON_OBJECT_SHARE)
     middle = size / 2, size / 2
     view = similarity(centre, middle, degrees * any_rotation, scale, mirrored=rng.random() < 0.5)

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import OrgatkError
+from orgatk.models.device import on_device
 from orgatk.models.framing import Framing
-from orgatk.models.model_file import on_device
 from orgatk.models.pix2pixhd import Discriminators
 from orgatk.presets import GanTraining
 from orgatk.progress import track
@@ -106,8 +106,7 @@ class GanObjective:
             return np.rot90(np.pad(window, missing, "symmetric"), turns, (1, 2))[:, ::step]
 
         layers = cut(sketch)
-        drawn = layers.any((1, 2, 3))
-        drawn[0] = True
+        drawn = layers.any((1, 2, 3)) | (np.arange(len(layers)) == 0)
         return layers[drawn], cut(shading[None])[0]
 
 

@@ -8,26 +8,26 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from itertools import count
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from orgatk.errors import OrgatkError
-from orgatk.models.device import fastest_precision
+from orgatk.models.device import Network, fastest_precision
 from orgatk.progress import reporting
 from orgatk.training.schedule import Limit
 
 log = logging.getLogger(__name__)
-Network = TypeVar("Network", bound=nn.Module)
 
 MAX_GRADIENT_NORM = 10.0
 BATCHES_AHEAD = 8
 
 
 class Objective(Protocol):
-    optimizers: Sequence[torch.optim.Optimizer]
+    @property
+    def optimizers(self) -> Sequence[torch.optim.Optimizer]: ...
 
     def batch(self, rng: np.random.Generator) -> Any:
         """Draw a batch on the CPU. Several threads may call this at once."""

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from orgatk.data.dataset import Dataset, Image, Status, fingerprint
+from orgatk.models.device import on_device
 from orgatk.models.framing import Framing
 from orgatk.models.maskrcnn.network import MaskRCNN
-from orgatk.models.model_file import load_segmenter, on_device
+from orgatk.models.model_file import load_segmenter
 from orgatk.models.segmenter import Batch, Card, Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.progress import track

@@ -1,6 +1,7 @@
 """An ImageNet trunk under a feature pyramid."""
 
 from pathlib import Path
+from typing import Any
 
 import timm
 from timm.layers import freeze_batch_norm_2d
@@ -19,10 +20,10 @@ class Trunk(nn.Module):
     def __init__(self, config: MaskRCNNConfig, channels: int) -> None:
         super().__init__()
         self.name = config.backbone
-        self.options = {"in_chans": channels, "features_only": True}
+        self.options: dict[str, Any] = {"in_chans": channels, "features_only": True}
         # A trunk's last stage is at stride 32, whichever stride its first is at.
         self.options["out_indices"] = [stride.bit_length() - 7 for stride in config.strides]
-        self.stages = timm.create_model(self.name, **self.options)
+        self.stages: Any = timm.create_model(self.name, **self.options)
         self.widths: list[int] = self.stages.feature_info.channels()
         if config.frozen_norm:
             freeze_batch_norm_2d(self.stages)

@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install test lint demo reference
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --editable '.[dev]'
+	touch $@
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+demo: install
+	$(BIN)/orgatk simulate -o demo/data
+	$(BIN)/orgatk run demo/data/labeled.json --unlabeled demo/data/unlabeled.json \
+		--test demo/data/test.json --minutes 4 -o demo/run
+
+reference: install
+	$(BIN)/python -m scripts.reference

@@ -1,0 +1,3 @@
+from orgatk.cli.app import main
+
+main()

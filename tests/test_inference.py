@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from orgatk.data.dataset import Instance
+from orgatk.data.mask import Mask
+from orgatk.data.overlap import ious
+from orgatk.data.simulate import Scene, draw_field
+from orgatk.formats.datasets import read_dataset
+from orgatk.inference import tiling
+from orgatk.inference.predict import predict_dataset, predict_images
+from orgatk.inference.unmix import unmix_dataset
+from orgatk.pipeline.evaluation import evaluate
+from tests.helpers import dataset_of, image_of, same_masks
+
+
+def test_the_teacher_finds_unseen_organoids(project, teacher):
+    truth = read_dataset(project / "test.json")
+    scores = evaluate(truth, predict_dataset(truth, teacher, 0.05)).scores
+    assert scores["ap50"] > 85 and scores["map"] > 60
+
+
+def test_a_higher_min_score_only_cuts_the_same_result(project, teacher):
+    images = read_dataset(project / "test.json")
+    with_tail = predict_dataset(images, teacher, 0.05)
+    assert len(with_tail.objects) > len(with_tail.confident().objects)
+    assert same_masks(with_tail.confident().objects, predict_dataset(images, teacher).objects)
+
+
+def test_tiled_equals_untiled(teacher, monkeypatch):
+    field = dataset_of(image_of([], pixels=draw_field(Scene(512, 25), np.random.default_rng(0))[0]))
+    whole = predict_dataset(field, teacher)
+    monkeypatch.setattr(tiling, "TILE", 384)
+    assert len(list(tiling.tiles_of(field.images[0], teacher.card.framing))) == 4
+    assert evaluate(whole, predict_dataset(field, teacher)).scores["f1"] > 95
+
+
+def test_weak_augmentation_maps_back_to_the_image(project, teacher):
+    images = read_dataset(project / "test.json")
+    weak = predict_images(images.images, teacher, 0.05, weak=np.random.default_rng(0))
+    assert evaluate(predict_dataset(images, teacher), images.with_images(weak)).scores["ap75"] > 85
+
+
+def test_depth_and_colour_of_the_file_do_not_matter(project, teacher):
+    grey = read_dataset(project / "test.json").images[0].read()
+    forms = grey, grey.astype(np.uint16) * 16, np.dstack([grey] * 3)
+    first, *others = predict_images([image_of([], pixels=form) for form in forms], teacher, 0.5)
+    for other in others:
+        iou = ious([i.mask for i in first.objects], [i.mask for i in other.objects])
+        assert iou.size and iou.shape[0] == iou.shape[1] and iou.max(1).min() > 0.97
+
+
+@pytest.mark.parametrize("size", [(1, 1), (100, 37)])
+@pytest.mark.parametrize("level", [0, 128])
+def test_a_blank_field_holds_nothing(teacher, size, level):
+    blank = dataset_of(image_of([], pixels=np.full(size, level, np.uint8)))
+    assert not predict_dataset(blank, teacher).objects
+
+
+@pytest.fixture(scope="module")
+def pairs():
+    fields = (
+        draw_field(Scene(128, 2, overlap=1), np.random.default_rng([9, n])) for n in range(150)
+    )
+    return [
+        image_of(masks, f"{index}.png", pixels=pixels)
+        for index, (pixels, masks) in enumerate(fields)
+        if len(masks) == 2 and ious(masks, masks)[0, 1] > 0.05
+    ]
+
+
+def test_unmixing_splits_merged_pairs_and_names_the_parent(pairs, teacher):
+    merged = [
+        image.labeled([Instance(Mask.union([i.mask for i in image.instances]), id=number)])
+        for number, image in enumerate(pairs, 1)
+    ]
+    unmixed, tally = unmix_dataset(dataset_of(*merged), teacher)
+    both_found = [
+        ious([i.mask for i in truth.objects], [i.mask for i in image.objects]).max(1).min() > 0.75
+        for truth, image in zip(pairs, unmixed.images, strict=True)
+    ]
+    assert np.mean(both_found) > 0.6
+    children = [
+        (n, i) for n, image in enumerate(unmixed.images, 1) for i in image.objects if i.parent
+    ]
+    assert all(child.parent == number and child.id > len(pairs) for number, child in children)
+    assert (tally.judged, tally.added) == (len(pairs), len(children))
+    assert len(unmixed.objects) == tally.judged - tally.split + tally.added
+
+
+def test_unmixing_leaves_right_masks_alone(pairs, teacher):
+    unmixed, _ = unmix_dataset(dataset_of(*pairs), teacher)
+    assert evaluate(dataset_of(*pairs), replace(unmixed, threshold=0)).scores["f1"] > 95

@@ -1,0 +1,144 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from orgatk.data.dataset import ORGANOID, Category, Instance
+from orgatk.data.warp import translation, warp_mask
+from orgatk.formats.datasets import read_dataset
+from orgatk.inference.predict import predict_dataset
+from orgatk.models.model_file import load_segmenter, save_segmenter
+from orgatk.models.segmenter import Card
+from orgatk.presets import DEFAULT, PAPER
+from orgatk.synthesis.painter import PaintedImage, load_painter
+from orgatk.training.calibration import calibrate_offset
+from orgatk.training.options import TrainingOptions
+from orgatk.training.sampler import Sampler, Sources
+from orgatk.training.schedule import Limit, ema_decay, rate_factor
+from orgatk.training.student import StudentObjective, train_student
+from orgatk.training.supervised import train_teacher
+from tests.helpers import SMALL, dataset_of, dense, disc, image_of, same_masks, square
+
+
+def options(steps, **others):
+    return TrainingOptions(SMALL, Limit(steps=steps), **others)
+
+
+def test_paper_follows_the_papers_schedule():
+    recipe = PAPER.training
+    rates = [
+        recipe.learning_rate
+        * rate_factor(step / recipe.steps, recipe.warmup_share, recipe.drops_at)
+        for step in (500, 1_000, 143_999, 144_000, 162_000)
+    ]
+    assert (recipe.optimizer, recipe.steps) == ("sgd", 180_000)
+    assert rates == pytest.approx([5e-4, 1e-3, 1e-3, 1e-4, 1e-5])
+    assert ema_decay(recipe.ema_rate, 1 / 1_800) == pytest.approx(0.9996**100)
+
+
+def test_papers_batch_is_four_labelled_and_two_unlabelled_weighted_by_lambda():
+    sources = Sources(*([image_of([disc(30, 30, 9)])] for _ in range(3)))
+    batch = Sampler(sources, Card((ORGANOID,)), replace(PAPER.training, crop=64))(
+        np.random.default_rng(0)
+    )
+    assert batch.weights.tolist() == [0.25] * 4 + [4, 4]
+
+
+def test_masks_stay_on_their_objects_through_turns_and_made_overlaps():
+    masks = [disc(40, 40, 12), square(80, 70, 20)]
+    pixels = np.where(dense(masks[0], 128, 128) | dense(masks[1], 128, 128), 40, 200).astype(
+        np.uint8
+    )
+    sampler = Sampler(
+        Sources([image_of(masks, pixels=pixels)], [], []), Card((ORGANOID,)), SMALL.training
+    )
+    objects = 0
+    for seed in range(10):
+        batch = sampler(np.random.default_rng(seed))
+        for index, shading in enumerate(batch.shading[:, 0]):
+            truths = batch.truths[batch.truths.images == index]
+            covers = truths.seen_through(
+                torch.tensor([[0.0, 0, 96, 96]]).expand(len(truths), 4), 96
+            )
+            objects += len(truths)
+            for cover in covers > 0.9:
+                assert (shading[cover] < shading.quantile(0.75) - 0.3).float().mean() > 0.97
+    assert objects > 2 * 10 * len(masks)
+
+
+def test_a_seed_fixes_the_result_and_the_file_holds_it_all(project, tmp_path):
+    labeled = read_dataset(project / "labeled.json").sample(1)
+    first, again, other = (train_teacher(labeled, options(2, seed=seed)) for seed in (0, 0, 1))
+    save_segmenter(first, tmp_path / "a.safetensors")
+    loaded = load_segmenter(tmp_path / "a.safetensors")
+    torch.testing.assert_close(loaded.state_dict(), again.state_dict(), atol=0, rtol=0)
+    assert (loaded.card, loaded.config) == (first.card, DEFAULT.segmenter)
+    assert not torch.equal(first.mask_head.masks.weight, other.mask_head.masks.weight)
+
+
+def test_categories_are_kept_and_learnt():
+    rng, images = np.random.default_rng(0), []
+    for index in range(4):
+        dark, light = (disc(x, int(rng.integers(20, 76)), 11) for x in rng.permutation([24, 70]))
+        pixels = (128 - 70 * dense(dark, 96, 96) + 90 * dense(light, 96, 96)).astype(np.uint8)
+        images.append(
+            image_of([], f"{index}.png", pixels=pixels).labeled(
+                [Instance(dark, 3), Instance(light, 8)]
+            )
+        )
+    labeled = replace(dataset_of(*images), categories=(Category(3, "dark"), Category(8, "light")))
+    preset = replace(SMALL, training=replace(SMALL.training, made_overlaps=0))
+    model = train_teacher(labeled, TrainingOptions(preset, Limit(steps=70)))
+    found = predict_dataset(labeled, model)
+    assert found.categories == labeled.categories
+    for truth, image in zip(images, found.images, strict=True):
+        for instance in truth.instances:
+            best = max(image.instances, key=lambda each: each.mask.shared_area(instance.mask))
+            assert best.category == instance.category
+
+
+def test_labels_that_sit_off_their_objects_are_measured_and_matched(project, teacher):
+    def shifted(image):
+        matrix, size = translation(-1, 0), (image.height, image.width)
+        return image.labeled(Instance(warp_mask(i.mask, matrix, *size)) for i in image.instances)
+
+    images = [shifted(image) for image in read_dataset(project / "test.json").images]
+    for _ in range(2):
+        calibrate_offset(teacher, images)
+        assert teacher.card.framing.label_offset == pytest.approx((1, 0), abs=0.3)
+
+
+def test_the_ema_teacher_relabels_and_synthetic_images_follow(project, teacher):
+    truth = read_dataset(project / "test.json").images[0]
+    sources = Sources([], [truth.labeled([Instance(square(0, 0, 5))])], [])
+    objective = StudentObjective(
+        teacher,
+        sources,
+        SMALL.training,
+        threshold=teacher.card.threshold,
+        relabel=True,
+        unmix=True,
+        painter=load_painter(project / "gan.safetensors"),
+        strategy="none",
+        seed=0,
+    )
+    objective.after_step(0.49, 0.51)
+    [pseudo], [synthetic] = sources.pseudo, sources.synthetic
+    biggest = max(truth.instances, key=lambda instance: instance.mask.area).mask
+    assert max(i.mask.shared_area(biggest) for i in pseudo.objects) > 0.8 * biggest.area
+    assert same_masks(synthetic.objects, pseudo.objects) and isinstance(
+        synthetic.pixels, PaintedImage
+    )
+
+
+@pytest.mark.parametrize("source", ["real", "pseudo", "synthetic"])
+def test_each_source_alone_trains_a_student(project, teacher, source):
+    files = {"real": "labeled.json", "pseudo": "pseudo.json", "synthetic": "synth.h5"}
+    data = {source: read_dataset(project / files[source]).sample(2)}
+    student = train_student(
+        data.pop("real", None), options(2), teacher=teacher, relabel=False, **data
+    )
+    assert student.card.notes["images"] == dict.fromkeys(files, 0) | {source: 2}
+    assert student.card.notes["relabeled"] == 0
+    assert not torch.equal(student.mask_head.masks.weight, teacher.mask_head.masks.weight)
