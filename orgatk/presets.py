@@ -35,10 +35,13 @@ class MaskRCNNConfig:
     mask_rois: int = 14
     """For each training image, as is `unmixing_rois`."""
     unmixing_rois: int = 6
-    quality_power: float = 1.0
-    """A score is multiplied by the mask's predicted IoU to this power."""
-    box_nms_iou: float = 0.6
+    score_masks: bool = True
+    """Multiply each score by the mask's predicted IoU and its certainty."""
+    box_nms_iou: float = 0.55
     slots: int = 5
+    slot_homing: float = 4.0
+    """How much the match favours, beside IoU, giving each slot its own part of the RoI."""
+    min_existence: float = 0.1
     unmix_company: bool = True
     """Also decompose a mask that is right, when the count says that it has company."""
     redraw_children: bool = True
@@ -58,12 +61,14 @@ class SegmenterTraining:
     steps: int | None = None
     """None suits the schedule to the device and the data."""
     crop: int = 256
-    labeled_batch: int = 2
+    teacher_batch: int = 2
+    labeled_batch: int = 1
+    """In a student's batch, as is `unlabeled_batch`."""
     unlabeled_batch: int = 2
     cuda_batch_factor: int = 4
-    synthetic_share: float = 0.25
+    synthetic_share: float = 0.125
     """Of the unlabelled part of the batch."""
-    unlabeled_weight: float = 0.5
+    unlabeled_weight: float = 1.0
     """The paper's lambda."""
     ema_rate: float = 0.9996
     """For each step of a schedule of 180,000, and scaled to the schedule at hand."""
@@ -82,20 +87,21 @@ class SegmenterTraining:
 @dataclass(frozen=True)
 class GeneratorConfig:
     channels: int = 16
-    downsamplings: int = 3
-    residual_blocks: int = 3
+    max_channels: int = 64
+    downsamplings: int = 4
+    residual_blocks: int = 2
     outer_kernel: int = 3
     norm: Literal["instance", "batch"] = "batch"
     skips: bool = True
-    """Add each encoder stage to the decoder's, so that rims land on contours from the start."""
+    """Decode as a U-Net, with no deconvolutions: rims land on contours early, with no grid."""
     noise: bool = True
-    """Feed noise beside the contours, from which it can draw grain and debris."""
+    """Add noise at each scale, from which it can draw grain and debris."""
 
 
 @dataclass(frozen=True)
 class GanTraining:
     discriminators: int = 3
-    discriminator_channels: int = 16
+    discriminator_channels: int = 8
     learning_rate: float = 1e-3
     feature_matching: float = 10.0
     pixel_matching: float = 10.0
@@ -140,8 +146,10 @@ PAPER = Preset(
         mask_weight=1.0,
         mask_rois=128,
         unmixing_rois=16,
-        quality_power=0.0,
+        score_masks=False,
         box_nms_iou=0.5,
+        slot_homing=0.0,
+        min_existence=0.5,
         unmix_company=False,
         redraw_children=False,
     ),
@@ -155,6 +163,7 @@ PAPER = Preset(
         drops_at=(0.8, 0.9),
         steps=180_000,
         crop=512,
+        teacher_batch=4,
         labeled_batch=4,
         unlabeled_batch=2,
         cuda_batch_factor=1,
@@ -169,6 +178,7 @@ PAPER = Preset(
     ),
     GeneratorConfig(
         channels=64,
+        max_channels=1024,
         downsamplings=4,
         residual_blocks=9,
         outer_kernel=7,

@@ -57,7 +57,7 @@ def test_every_weight_learns_and_a_blank_crop_is_no_trouble(preset, bf16, device
     torch.manual_seed(0)
     config = replace(preset.segmenter, rois=8, mask_rois=2, unmixing_rois=3)
     model = MaskRCNN(config, Card((ORGANOID,))).to(device)
-    recipe = replace(preset.training, crop=64, labeled_batch=1)
+    recipe = replace(preset.training, crop=64, teacher_batch=1)
     pixels = np.random.default_rng(0).integers(100, 150, (64, 64), np.uint8)
     for masks in [], [disc(26, 32, 10), disc(38, 32, 10)]:
         sampler = Sampler(Sources([image_of(masks, pixels=pixels)], [], []), model.card, recipe)

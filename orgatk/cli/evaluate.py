@@ -63,6 +63,8 @@ def evaluate(
         raise typer.BadParameter("give either PREDICTIONS or --model.")
     whole = read_dataset(truth, images)
     labels = scorable(whole)
+    if models or picture:
+        labels.require_some_readable()
     if picture:
         destination.checked(picture, {".png"}, [whole])
     found = [read_predictions(predictions, whole)] if predictions else []

@@ -27,6 +27,7 @@ def predict(
     from orgatk.formats.datasets import read_images
 
     dataset = read_images(sources, images)
+    dataset.require_some_readable()
     path = destination.for_dataset(output, sources[0], "found", [dataset])
     segmenter = open_segmenter(model, device)
 

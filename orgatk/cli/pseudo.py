@@ -37,6 +37,7 @@ def pseudo(
     dataset = read_images(sources, images).sample(limit, seed)
     held_out = [read_dataset(path) for path in exclude or ()]
     inputs = dataset, *held_out, *(exclude or ())
+    dataset.require_some_readable()
     path = destination.for_dataset(output, sources[0], "pseudo", inputs)
     teacher = open_segmenter(model, device)
 

@@ -28,6 +28,7 @@ def unmix(
 
     dataset = read_dataset(labels, images)
     dataset.labeled_part()
+    dataset.require_some_readable()
     path = destination.for_dataset(output, labels, "unmixed", [dataset])
     segmenter = open_segmenter(model or recorded_model(dataset), device)
 
@@ -35,4 +36,4 @@ def unmix(
 
     unmixed, tally = unmix_dataset(dataset, segmenter)
     log.info("Judged %d masks, split %d, and added %d", tally.judged, tally.split, tally.added)
-    destination.emit(unmixed, path)
+    destination.emit_batch(unmixed, path)

@@ -159,6 +159,18 @@ class Dataset:
             )
         return part
 
+    def require_some_readable(self) -> None:
+        """Work goes on past a broken image, but when all are broken the cause is another."""
+        problem = None
+        for image in self.images:
+            try:
+                image.read()
+            except UnreadableImageError as error:
+                problem = problem or error
+            else:
+                return
+        raise problem or OrgatkError(f"{self.name} holds no images.")
+
     def sample(self, count: int | None, seed: int = 0) -> "Dataset":
         """At most `count` images, in their own order."""
         chosen = np.random.default_rng(seed).permutation(len(self.images))[:count]

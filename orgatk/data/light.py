@@ -21,6 +21,13 @@ def as_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
     return np.atleast_3d(light)
 
 
+def looks_grey(pixels: np.ndarray) -> bool:
+    """JPEG leaves a level or two of colour in a grey picture, and that does not count."""
+    return pixels.ndim == 2 or bool(
+        np.ptp(pixels, axis=2).mean() <= 0.02 * pixels.mean() + (pixels.dtype == np.uint8)
+    )
+
+
 def resized(image: np.ndarray, height: int, width: int) -> np.ndarray:
     """(height, width, channels), averaged when it shrinks."""
     if image.shape[:2] == (height, width):

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Instance
-from orgatk.data.overlap import distinct
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
-from orgatk.inference.unmix import REPEAT_IOU, Tally, unmix_tiles
+from orgatk.inference.repeats import without_repeats
+from orgatk.inference.unmix import Tally, unmix_tiles
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import track
 
@@ -43,12 +43,12 @@ def predict_images(
         floor = min(min_score, TAIL_SCORE) if unmix else min_score
         found = _detect(encoded, floor, pixel_threshold)
         if unmix:
-            found = unmix_tiles(encoded, found, floor, Tally(), MIN_PARENT_SCORE)
+            found = unmix_tiles(encoded, found, floor, Tally(), min_parent_score=MIN_PARENT_SCORE)
         return [[i for i in each if i.confidence >= min_score] for each in found]
 
     for image in engine.run(model, images, work, weak):
         # An object on the line between two tiles' cores can be claimed by both.
-        yield replace(image, instances=tuple(_without_repeats(image.instances)))
+        yield replace(image, instances=tuple(without_repeats(image.instances)))
 
 
 def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:
@@ -68,10 +68,4 @@ def _detect(encoded: Encoded, min_score: float, pixel_threshold: float) -> list[
         likely = instance.mask.area and instance.confidence >= min_score
         if likely and encoded.tiles[tile].owns(instance.mask):
             found[tile].append(instance)
-    return [_without_repeats(each) for each in found]
-
-
-def _without_repeats(instances: Iterable[Instance]) -> list[Instance]:
-    """Suppress on masks: overlapping neighbours can have nearly the same box."""
-    ranked = sorted(instances, key=lambda instance: -instance.confidence)
-    return [ranked[index] for index in distinct([i.mask for i in ranked], REPEAT_IOU)]
+    return [without_repeats(each) for each in found]

@@ -2,22 +2,20 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orgatk.data.dataset import Dataset, Instance, Status
+from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
 from orgatk.data.overlap import ious
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
+from orgatk.inference.repeats import REPEAT_IOU, without_repeats
 from orgatk.models.segmenter import Segmenter
 from orgatk.models.soft_masks import SoftMasks
 from orgatk.progress import track
-
-REPEAT_IOU = 0.7
-"""Masks that agree better than this are taken for one object."""
 
 
 @dataclass
@@ -35,23 +33,20 @@ def unmix_dataset(
     if min_score is None:
         min_score = model.card.threshold if dataset.threshold is None else dataset.threshold
     tally = Tally()
-    judged = [image for image in dataset.images if image.objects]
+    # A new mask must not take the id of a parent that has gone.
+    taken = [instance.id or 0 for image in dataset.images for instance in image.instances]
+    ids = itertools.count(max(taken, default=0) + 1)
+    dataset = dataset.with_images(_numbered(image, ids) for image in dataset.images)
+    own_categories = dataset.categories == model.card.categories
 
     def work(encoded: Encoded) -> list[list[Instance]]:
         owned = [[i for i in tile.image.instances if tile.owns(i.mask)] for tile in encoded.tiles]
-        return unmix_tiles(encoded, owned, min_score, tally)
+        return unmix_tiles(encoded, owned, min_score, tally, inherit_category=not own_categories)
 
-    results = iter(list(engine.run(model, track(judged, "Unmixing"), work)))
-    images = [next(results) if image.objects else image for image in dataset.images]
-    # A new mask must not take the id of a parent that has gone.
-    ids = itertools.count(max((i.id or 0 for i in dataset.objects), default=0) + 1)
-    numbered = (
-        image.labeled(i if i.id is not None else replace(i, id=next(ids)) for i in image.instances)
-        if image.status is Status.LABELED
-        else image
-        for image in images
-    )
-    return dataset.with_images(numbered), tally
+    judged = [image for image in dataset.images if image.objects]
+    results = dict(zip(judged, engine.run(model, track(judged, "Unmixing"), work), strict=True))
+    images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
+    return replace(dataset, images=images, made_with=model.file), tally
 
 
 def unmix_tiles(
@@ -59,7 +54,9 @@ def unmix_tiles(
     instances: Sequence[Sequence[Instance]],
     min_score: float,
     tally: Tally,
+    *,
     min_parent_score: float = 0,
+    inherit_category: bool = False,
 ) -> list[list[Instance]]:
     judged = [
         (tile, instance)
@@ -71,16 +68,24 @@ def unmix_tiles(
         return [list(each) for each in instances]
     placed = [(instance.mask, encoded.tiles[tile].matrix, tile) for tile, instance in judged]
     masks = SoftMasks.of(placed, *encoded.size).to(encoded.model.device)
-    result = encoded.model.decompose(encoded.features, masks)
+    result = encoded.model.decompose(encoded.features, encoded.size, masks)
 
     children = defaultdict(list)
     offspring = encoded.instances(result.children, pixel_threshold=0.5)
     for index, (_, child) in zip(result.parents.tolist(), offspring, strict=True):
+        parent = judged[index][1]
         if child.mask.area and child.confidence >= min_score:
-            children[judged[index][1]].append(child)
+            category = parent.category if inherit_category else child.category
+            children[parent].append(replace(child, category=category, parent=parent.id))
     merged = {i for (_, i), p in zip(judged, result.merged.tolist(), strict=True) if p >= 0.5}
     tally.judged += len(judged)
-    return [_settle(each, children, merged, tally) for each in instances]
+    families = {parent: without_repeats(each) for parent, each in children.items()}
+    return [_settle(each, families, merged, tally) for each in instances]
+
+
+def _numbered(image: Image, ids: Iterator[int]) -> Image:
+    instances = (i if i.id is not None else replace(i, id=next(ids)) for i in image.instances)
+    return replace(image, instances=tuple(instances))
 
 
 def _settle(
@@ -92,15 +97,11 @@ def _settle(
     """Put children in place of merged masks, and beside right ones, unless they repeat a mask."""
     kept = [i for i in instances if not (i in merged and _explains(children.get(i, []), i.mask))]
     tally.split += len(instances) - len(kept)
-    families = [(child, parent) for parent in instances for child in children.get(parent, [])]
-    for child, parent in sorted(families, key=lambda pair: -pair[0].confidence):
-        iou = ious([child.mask], [instance.mask for instance in kept])[0]
-        if iou.max(initial=0) <= REPEAT_IOU:
-            kept.append(replace(child, parent=parent.id))
+    offspring = [child for parent in instances for child in children.get(parent, [])]
+    for child in sorted(offspring, key=lambda instance: -instance.confidence):
+        if ious([child.mask], [instance.mask for instance in kept]).max(initial=0) <= REPEAT_IOU:
+            kept.append(child)
             tally.added += 1
-        elif (twin := kept[iou.argmax()]) is not parent and twin.confidence < child.confidence:
-            # A neighbour that vouches for a doubtful mask lends it the higher score.
-            kept[iou.argmax()] = replace(twin, score=child.score)
     return kept
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from orgatk.data.dataset import Dataset, Image, is_grey
-from orgatk.data.light import as_channels, resized, split_lighting
+from orgatk.data.dataset import Dataset, Image
+from orgatk.data.light import as_channels, looks_grey, resized, split_lighting
 from orgatk.data.warp import scaling, translation
 
 IMAGES_TO_LEARN_FROM = 50
@@ -28,7 +28,7 @@ class Framing:
         extent = float(np.median([instance.mask.extent for instance in labeled.objects]))
         filled = labeled.with_images(image for image in labeled.images if image.objects)
         images = filled.sample(IMAGES_TO_LEARN_FROM).images
-        grey = all(is_grey(image.read()) for image in images)
+        grey = all(looks_grey(image.read()) for image in images)
         framing = cls(1 if grey else 3, float(np.clip(extent, *WORKING_EXTENTS)) / extent)
         spreads = []
         for image in images:

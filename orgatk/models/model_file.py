@@ -41,7 +41,7 @@ def load_segmenter(path: Path, device: torch.device | str = "cpu") -> Segmenter:
         architecture, card = ARCHITECTURES[header["architecture"]], as_tuples(header["card"])
         card["categories"] = tuple(Category(*entry) for entry in card["categories"])
         card["framing"] = Framing(**card["framing"])
-        card["notes"] = header.get("notes") or card["notes"]
+        card["notes"] = header["notes"]
         model = architecture(architecture.config_type(**as_tuples(header["config"])), Card(**card))
         model.load_state_dict(weights)
     model.file = reference(path)

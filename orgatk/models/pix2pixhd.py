@@ -25,13 +25,16 @@ class Generator(nn.Module):
         super().__init__()
         self.config = config
         norm, kernel = NORMS[config.norm], config.outer_kernel
-        widths = [config.channels * 2**level for level in range(config.downsamplings + 1)]
+        widths = [
+            min(config.channels << level, config.max_channels)
+            for level in range(config.downsamplings + 1)
+        ]
         steps = list(itertools.pairwise(widths))
 
         def stage(convolution: nn.Module, width: int) -> nn.Module:
             return nn.Sequential(convolution, norm(width), nn.ReLU(inplace=True))
 
-        self.first = stage(_same_size(classes + config.noise, widths[0], kernel), widths[0])
+        self.first = stage(_same_size(classes, widths[0], kernel), widths[0])
         self.down = nn.ModuleList(stage(nn.Conv2d(a, b, 3, 2, 1), b) for a, b in steps)
         self.blocks = nn.ModuleList(
             nn.Sequential(
@@ -42,7 +45,15 @@ class Generator(nn.Module):
             for _ in range(config.residual_blocks)
         )
         self.up = nn.ModuleList(
-            stage(nn.ConvTranspose2d(b, a, 3, 2, 1, output_padding=1), a) for a, b in steps[::-1]
+            nn.Sequential(
+                stage(_same_size(b, a, 3), a), nn.Upsample(scale_factor=2, mode="bilinear")
+            )
+            if config.skips
+            else stage(nn.ConvTranspose2d(b, a, 3, 2, 1, output_padding=1), a)
+            for a, b in steps[::-1]
+        )
+        self.noise_gains = nn.ParameterList(
+            NOISE * torch.randn(width, 1, 1) for width in widths[:-1] if config.noise
         )
         self.last = _same_size(widths[0], channels, kernel)
 
@@ -52,11 +63,9 @@ class Generator(nn.Module):
         multiple = 2**self.config.downsamplings
         padding = [max(-side % multiple, 2 * multiple - side) for side in (width, height)]
         hidden = functional.pad(layers, (0, padding[0], 0, padding[1]))
-        if self.config.noise:
-            noise = torch.empty_like(hidden[:, :1]).normal_(0, NOISE, generator=random)
-            hidden = torch.cat([hidden, noise], 1)
         hidden, skipped = self.first(hidden.contiguous(memory_format=torch.channels_last)), []
-        for down in self.down:
+        for depth, down in enumerate(self.down):
+            hidden = self._with_noise(hidden, depth, random)
             skipped.append(hidden)
             hidden = down(hidden)
         for block in self.blocks:
@@ -65,6 +74,12 @@ class Generator(nn.Module):
             hidden = up(hidden) + skipped.pop() if self.config.skips else up(hidden)
         shading = self.last(hidden)[..., :height, :width].float()
         return MAX_SHADING * torch.tanh(shading / MAX_SHADING)
+
+    def _with_noise(self, hidden: Tensor, depth: int, random: torch.Generator | None) -> Tensor:
+        if not self.config.noise:
+            return hidden
+        noise = torch.empty_like(hidden[:, :1]).normal_(generator=random)
+        return torch.addcmul(hidden, noise, self.noise_gains[depth].to(hidden.dtype))
 
 
 class Discriminators(nn.Module):

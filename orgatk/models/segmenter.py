@@ -98,5 +98,7 @@ class Segmenter(nn.Module, ABC):
         """The objects in images of this height and width. Some masks may repeat others."""
 
     @abstractmethod
-    def decompose(self, features: Features, masks: SoftMasks) -> Decomposition:
+    def decompose(
+        self, features: Features, size: tuple[int, int], masks: SoftMasks
+    ) -> Decomposition:
         """Judge each mask, and give the objects in those that need splitting."""

@@ -1,12 +1,10 @@
 """Find what is wrong with a run's inputs before its first stage, not half an hour in."""
 
-from orgatk.data.dataset import Dataset, Status, fingerprint
+from orgatk.data.dataset import Dataset, fingerprint
 from orgatk.errors import OrgatkError
 from orgatk.formats.datasets import STDIN, read_dataset
 from orgatk.pipeline.stages import Plan
 from orgatk.progress import track
-
-IMAGES_TO_TRY = 20
 
 
 def check_inputs(plan: Plan) -> list[Dataset]:
@@ -26,7 +24,7 @@ def check_inputs(plan: Plan) -> list[Dataset]:
                 )
     if plan.unlabeled:
         datasets.append(read_dataset(plan.unlabeled))
-        _require_some_readable(datasets[-1])
+        datasets[-1].require_some_readable()
     return datasets
 
 
@@ -34,16 +32,3 @@ def _pictures(dataset: Dataset) -> dict[str, str]:
     """The names of the labelled images, by fingerprint."""
     images = track(dataset.labeled_part().images, "Checking images")
     return {fingerprint(image.read()): image.name for image in images}
-
-
-def _require_some_readable(dataset: Dataset) -> None:
-    problem = OrgatkError(f"{dataset.name} has no readable images. Leave out --unlabeled.")
-    listed = [image for image in dataset.images if image.status is not Status.UNREADABLE]
-    for image in listed[:IMAGES_TO_TRY]:
-        try:
-            image.read()
-        except OrgatkError as error:
-            problem = error
-        else:
-            return
-    raise problem

@@ -96,7 +96,7 @@ class Plan:
                 goes_on_without_broken_images=True,
             )
             if self.unmix:
-                yield Stage("unmix", (pseudo, *device), unmixed)
+                yield Stage("unmix", (pseudo, *device), unmixed, goes_on_without_broken_images=True)
             labels = unmixed if self.unmix else pseudo
 
         yield Stage("contours", (self.labeled, *([labels] if labels else [])), contours)

@@ -15,8 +15,9 @@ from orgatk.training import photometry
 from orgatk.training.crops import Crop, ShadingCache, add_overlap, pick_image, random_crop
 
 IMAGES_TO_CUT_FROM = 100
-# A sliver that the crop leaves of an object is neither taught nor held against the model.
-MIN_VISIBLE_SHARE = 0.15
+# An object that is mostly outside the crop is neither taught nor held against the model. That
+# leaves the labels at real borders to say how much of one must show for it to count.
+MIN_VISIBLE_SHARE = 0.5
 
 
 @dataclass
@@ -59,10 +60,12 @@ class Sampler:
     def _plan(self, rng: np.random.Generator) -> list[tuple[list[Image], int, float]]:
         """How many crops come from each source, and its weight in the loss (Eq. 15)."""
         sources, recipe = self.sources, self.recipe
+        if not (sources.pseudo or sources.synthetic):
+            return [(sources.real, self.batch_factor * recipe.teacher_batch, 1.0)]
         labeled, unlabeled = (
             self.batch_factor * count for count in (recipe.labeled_batch, recipe.unlabeled_batch)
         )
-        share = recipe.synthetic_share if sources.pseudo else 1
+        share = recipe.synthetic_share if sources.pseudo else 0.5 if sources.real else 1
         synthetic = int(unlabeled * share + rng.random()) if sources.synthetic else 0
         plan = [
             (sources.real, labeled, 1.0),

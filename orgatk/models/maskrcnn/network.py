@@ -15,13 +15,17 @@ from orgatk.models.maskrcnn.pooling import Pooler
 from orgatk.models.maskrcnn.proposals import ProposalNetwork
 from orgatk.models.maskrcnn.unmixing import UnmixingBranch
 from orgatk.models.segmenter import Batch, Card, Decomposition, Detections, Features, Segmenter
-from orgatk.models.soft_masks import SoftMasks, grown, hard_iou
+from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, soft_iou
 from orgatk.presets import MaskRCNNConfig
 
 POSITIVE_IOU = 0.5
 MIN_OBJECTNESS = 0.05
 BOX_JITTER = 0.1
 MASK_BOX_JITTER = 0.05
+CERTAINTY_POWER = 2
+CHILD_REFINEMENTS = 2
+# An object between two slots' homes shares its existence between them.
+SURE_EXISTENCE = 0.2
 PIXELS = 1
 """The stride under which the shading itself is kept among the features."""
 
@@ -62,22 +66,29 @@ class MaskRCNN(Segmenter):
         masks, quality = self._draw(pool, boxes[kept], images[kept])
         return Detections(masks, scores[kept] * quality, classes[kept])
 
-    def decompose(self, features: Features, masks: SoftMasks) -> Decomposition:
+    def decompose(
+        self, features: Features, size: tuple[int, int], masks: SoftMasks
+    ) -> Decomposition:
         pool = self._poolers(features)
         slots = self.unmixer(pool, masks)
         merged, existence = slots.merged.sigmoid(), slots.existence.sigmoid()
-        exists = existence >= 0.5
-        split = (exists.sum(1) >= 2) & ((merged >= 0.5) | self.config.unmix_company)
-        parents, slot = (exists & split[:, None]).nonzero().unbind(1)
-        grids = slots.masks[parents, slot].sigmoid()
-        children = SoftMasks(slots.windows[parents], grids, masks.images[parents])
-        scores, boxes = existence[parents, slot], children.boxes()
-        likelihood, classes = (
-            self.box_head(pool.features, boxes, children.images)[0].sigmoid().max(1)
+        split = (merged >= 0.5) | ((existence.sum(1) >= 1.5) & self.config.unmix_company)
+        parents, slot = (
+            ((existence >= self.config.min_existence) & split[:, None]).nonzero().unbind(1)
         )
+        grids, images = slots.masks[parents, slot].sigmoid(), masks.images[parents]
+        children, scores = (
+            SoftMasks(slots.windows[parents], grids, images),
+            existence[parents, slot],
+        )
+        boxes = children.boxes()
+        for _ in range(CHILD_REFINEMENTS):
+            logits, offsets = self.box_head(pool.features, boxes, images)
+            boxes = box_ops.clipped(box_ops.moved(boxes, offsets), size)
+        likelihood, classes = logits.sigmoid().max(1)
         if self.config.redraw_children:
-            children, quality = self._draw(pool, boxes, children.images)
-            scores = (scores * likelihood).sqrt() * quality
+            children, quality = self._draw(pool, boxes, images)
+            scores = likelihood * quality * (scores / SURE_EXISTENCE).clamp(max=1)
         return Decomposition(merged, Detections(children, scores, classes), parents)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -125,7 +136,11 @@ class MaskRCNN(Segmenter):
         windows = grown(boxes, self.config.mask_margin)
         logits, quality = self.mask_head(pool, windows, images)
         masks = SoftMasks(windows, logits[:, 0].sigmoid(), images)
-        return masks, quality[:, 0].sigmoid() ** self.config.quality_power
+        if not self.config.score_masks:
+            return masks, torch.ones_like(quality[:, 0])
+        # A mask with a wide, unsure edge is seldom right, whatever the quality head expected.
+        certainty = soft_iou(masks.grids, (masks.grids >= 0.5).float())
+        return masks, quality[:, 0].sigmoid() * certainty**CERTAINTY_POWER
 
     def _sample_rois(self, proposals: Tensor, truths: Tensor, ignored: Tensor) -> Tensor:
         boxes = torch.cat([proposals, box_ops.jittered(truths.repeat(2, 1), BOX_JITTER)])
@@ -147,7 +162,7 @@ class MaskRCNN(Segmenter):
         cross_entropy = functional.binary_cross_entropy_with_logits
         errors = cross_entropy(logits[:, 0], targets, reduction="none").mean((1, 2))
         losses = {"mask": self.config.mask_weight * box_ops.weighted_mean(errors, weights)}
-        if self.config.quality_power:
+        if self.config.score_masks:
             errors = cross_entropy(quality[:, 0], hard_iou(grids, targets), reduction="none")
             losses["quality"] = 2 * box_ops.weighted_mean(errors, weights)
         return losses, SoftMasks(windows, grids.detach(), truths.images)

@@ -12,6 +12,7 @@ from orgatk.models.maskrcnn.mask_heads import Poolers, mask_head
 from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, soft_iou
 from orgatk.presets import MaskRCNNConfig
 
+HOME_RADIUS = 0.25
 MOSTLY_INSIDE = 0.7
 # Masks that share less of the smaller one than this merely touch.
 MIN_OVERLAP = 0.02
@@ -29,13 +30,25 @@ class Slots:
 
 
 class UnmixingBranch(nn.Module):
+    position: Tensor
+    """(2, size, size): each cell's x and y in its window, from -1 to 1."""
+    homes: Tensor
+    """(slots, 2): one slot's home is the middle of the window, and the others' are around it."""
+
     def __init__(self, config: MaskRCNNConfig, channels: int) -> None:
         super().__init__()
         self.config = config
         self.head = mask_head(
-            config, channels, hints=1, masks=config.slots, values=1 + config.slots
+            config, channels, hints=3, masks=config.slots, values=1 + config.slots
         )
         self.log_variances = nn.Parameter(torch.zeros(3))
+        steps = torch.linspace(-1, 1, self.head.size)
+        position = torch.stack(torch.meshgrid(steps, steps, indexing="xy"))
+        self.register_buffer("position", position, persistent=False)
+        angles = 2 * torch.pi * torch.arange(config.slots) / max(config.slots - 1, 1)
+        homes = HOME_RADIUS * torch.stack([angles.cos(), angles.sin()], 1)
+        homes[0] = 0
+        self.register_buffer("homes", homes, persistent=False)
 
     def windows(self, masks: SoftMasks) -> Tensor:
         return grown(masks.boxes(), self.config.mask_margin)
@@ -43,7 +56,9 @@ class UnmixingBranch(nn.Module):
     def forward(self, pool: Poolers, masks: SoftMasks) -> Slots:
         windows = self.windows(masks)
         hint = (masks.seen_through(windows, self.head.size) >= 0.5).float()
-        logits, values = self.head(pool, windows, masks.images, hint[:, None])
+        position = self.position.expand(len(masks), -1, -1, -1)
+        hints = torch.cat([hint[:, None], position], 1)
+        logits, values = self.head(pool, windows, masks.images, hints)
         return Slots(windows, values[:, 0], values[:, 1:], logits)
 
     def losses(
@@ -58,7 +73,7 @@ class UnmixingBranch(nn.Module):
         merged = hard_iou(shown, members.amax(1)) > iou_single
 
         iou = soft_iou(slots.masks.sigmoid()[:, :, None], members[:, None])
-        roi, slot, member = _hungarian(iou, present)
+        roi, slot, member = _hungarian(iou - self.config.slot_homing * self._away(members), present)
         filled = torch.zeros_like(slots.existence)
         filled[roi, slot] = 1
 
@@ -74,6 +89,15 @@ class UnmixingBranch(nn.Module):
         return dict(
             zip(("judge", "count", "decomposition"), balanced * bool(len(masks)), strict=True)
         )
+
+    def _away(self, members: Tensor) -> Tensor:
+        """(n, slots, members): how far each member's centroid is from each slot's home.
+
+        Matched by IoU alone, slots learn "the larger" and "the smaller", and fail on equal pairs.
+        """
+        moments = (members[:, :, None] * self.position).sum((3, 4))
+        centroids = moments / members.sum((2, 3)).clamp(min=1)[..., None]
+        return (self.homes[:, None] - centroids[:, None]).norm(dim=3)
 
     def _examples(self, truths: SoftMasks, predicted: SoftMasks, most: int) -> SoftMasks:
         """Unions of overlapping truths, single truths, and the mask head's own output.

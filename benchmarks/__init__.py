@@ -1,0 +1,1 @@
+"""Slow checks and measurements. docs/results.md has their figures."""
