@@ -67,7 +67,7 @@ complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -l model -r -d 'A tea
 complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -s o -l output -r -d 'A .json or .h5 file. Without it: a pipe, or a file beside the input.'
 complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -l box-threshold -x -d 'The lowest score kept. Without it: the model'"'"'s (0.7 for paper).'
 complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -l pixel-threshold -x -d 'The probability from which a pixel is in a mask.'
-complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -l exclude -r -d 'Leave out this data set'"'"'s pictures. Repeatable.'
+complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -l exclude -r -d 'Leave out the pictures that this labels. Repeatable.'
 complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -l limit -x -d 'Use at most this many images, chosen at random.'
 complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -l minutes -x -d 'Label only as many images, chosen at random, as fit.'
 complete -c orgatk -n '__fish_seen_subcommand_from pseudo' -l seed -x -d 'The random seed.'

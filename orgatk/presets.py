@@ -1,5 +1,6 @@
 """Every size and schedule, as data. `default` and `paper` run on the same code."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,10 @@ class MaskRCNNConfig:
     backbone: str = "convnext_atto.d2_in1k"
     """A timm model."""
     frozen_norm: bool = False
+    frozen_layers: tuple[str, ...] = ()
+    """Parts of the backbone that keep their ImageNet weights."""
+    he_init: bool = False
+    """Start new layers large enough to carry the signal, which SGD needs and AdamW does not."""
     strides: tuple[int, ...] = (4, 8, 16)
     pyramid_channels: int = 64
     anchors: tuple[tuple[int, tuple[int, ...]], ...] = (
@@ -19,6 +24,7 @@ class MaskRCNNConfig:
     anchor_ratios: tuple[float, ...] = (1.0,)
     anchor_ious: tuple[float, float] = (0.35, 0.5)
     """An anchor is background under the first, and an object from the second."""
+    objectness_weight: float = 2.0
     proposals: int = 128
     """For each 256 x 256 px of image."""
     rois: int = 64
@@ -55,6 +61,7 @@ class SegmenterTraining:
     backbone_rate_factor: float = 0.15
     student_rate_factor: float = 0.5
     weight_decay: float = 0.05
+    max_gradient_norm: float = 10.0
     warmup_share: float = 0.03
     drops_at: tuple[float, ...] | None = None
     """Shares of the schedule at which the rate falls tenfold. None is a cosine decay."""
@@ -103,6 +110,7 @@ class GanTraining:
     discriminators: int = 3
     discriminator_channels: int = 8
     learning_rate: float = 1e-3
+    max_gradient_norm: float = 10.0
     feature_matching: float = 10.0
     pixel_matching: float = 10.0
     steps: int | None = None
@@ -128,11 +136,14 @@ PAPER = Preset(
     MaskRCNNConfig(
         backbone="resnet50.tv_in1k",
         frozen_norm=True,
+        frozen_layers=("conv1", "layer1"),
+        he_init=True,
         strides=(4, 8, 16, 32),
         pyramid_channels=256,
         anchors=((4, (32,)), (8, (64,)), (16, (128,)), (32, (256,)), (64, (512,))),
         anchor_ratios=(0.5, 1.0, 2.0),
         anchor_ious=(0.3, 0.7),
+        objectness_weight=0.5,
         proposals=500,
         rois=512,
         positive_share=0.25,
@@ -144,8 +155,8 @@ PAPER = Preset(
         mask_head="convolutional",
         mask_margin=0.0,
         mask_weight=1.0,
-        mask_rois=128,
-        unmixing_rois=16,
+        mask_rois=32,
+        unmixing_rois=8,
         score_masks=False,
         box_nms_iou=0.5,
         slot_homing=0.0,
@@ -159,6 +170,7 @@ PAPER = Preset(
         backbone_rate_factor=1.0,
         student_rate_factor=1.0,
         weight_decay=1e-4,
+        max_gradient_norm=100.0,
         warmup_share=1_000 / 180_000,
         drops_at=(0.8, 0.9),
         steps=180_000,
@@ -189,6 +201,7 @@ PAPER = Preset(
     GanTraining(
         discriminator_channels=64,
         learning_rate=2e-4,
+        max_gradient_norm=math.inf,
         pixel_matching=0.0,
         steps=30_000,
         crop=256,

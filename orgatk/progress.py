@@ -35,10 +35,11 @@ def reporting(task: str) -> Iterator[Report]:
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.TimeRemainingColumn(),
         progress.TextColumn("{task.fields[note]}", markup=False),
         console=Console(stderr=True),
         redirect_stdout=False,
+        transient=True,
         refresh_per_second=2,
     ) as bar:
         row = bar.add_task(task, total=1, note="")

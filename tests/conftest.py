@@ -11,7 +11,7 @@ import pytest
 from orgatk.cli.app import invoke
 from orgatk.models.model_file import load_segmenter
 
-TEACHER_STEPS = 250
+TEACHER_STEPS = 400
 
 
 @dataclass

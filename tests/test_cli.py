@@ -212,3 +212,13 @@ def test_a_closed_pipe_ends_quietly(project):
     stderr = subprocess.run(command, stdout=write_end, stderr=subprocess.PIPE, text=True).stderr
     os.close(write_end)
     assert "Read" in stderr and "rror" not in stderr
+
+
+def test_images_that_the_labels_only_list_are_still_pseudo_labelled(cli, project):
+    document = load_json(project / "test.json")
+    waiting = document["images"][0] | {"status": "unlabeled"}
+    document["images"][0] = waiting
+    document["annotations"] = [a for a in document["annotations"] if a["image_id"] != waiting["id"]]
+    save_json(Path("mixed.json"), document)
+    line = f"pseudo mixed.json --exclude mixed.json --model {project}/teacher.safetensors"
+    assert [image["id"] for image in json.loads(cli(line).out)["images"]] == [waiting["id"]]

@@ -65,7 +65,8 @@ def test_every_weight_learns_and_a_blank_crop_is_no_trouble(preset, bf16, device
             losses = model(sampler(np.random.default_rng(0)).to(model.device))
         sum(losses.values()).backward()
         assert {"class", "box", "mask", "judge", "count", "decomposition"} <= losses.keys()
-    assert all(p.grad is not None and p.grad.isfinite().all() for p in model.parameters())
+    learnt = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    assert all(p.grad is not None and p.grad.isfinite().all() for p in learnt)
     assert model.unmixer.log_variances.grad.abs().min() > 0
 
 

@@ -19,7 +19,9 @@ def pseudo(
     ] = 0.5,
     exclude: Annotated[
         list[Path] | None,
-        opt.path_option("--exclude", "FILE", "Leave out this data set's pictures. Repeatable."),
+        opt.path_option(
+            "--exclude", "FILE", "Leave out the pictures that this labels. Repeatable."
+        ),
     ] = None,
     limit: opt.LimitOpt = None,
     minutes: Annotated[

@@ -53,20 +53,20 @@ def run(
     from orgatk.pipeline.stages import Plan
 
     plan = Plan(
-        labels,
-        output,
-        unlabeled,
-        val,
-        test,
-        minutes,
-        steps,
-        seed,
-        device,
-        preset,
-        init,
-        weights,
-        strategy,
-        not no_unmix,
+        labeled=labels,
+        folder=output,
+        unlabeled=unlabeled,
+        val=val,
+        test=test,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        device=device,
+        preset=preset,
+        init=init,
+        weights=weights,
+        strategy=strategy,
+        unmix=not no_unmix,
     )
     if print_script:
         print(plan.script(), end="")

@@ -23,9 +23,8 @@ def as_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
 
 def looks_grey(pixels: np.ndarray) -> bool:
     """JPEG leaves a level or two of colour in a grey picture, and that does not count."""
-    return pixels.ndim == 2 or bool(
-        np.ptp(pixels, axis=2).mean() <= 0.02 * pixels.mean() + (pixels.dtype == np.uint8)
-    )
+    noise = 0.02 * pixels.mean() + (1 if pixels.dtype == np.uint8 else 0)
+    return pixels.ndim == 2 or bool(np.ptp(pixels, axis=2).mean() <= noise)
 
 
 def resized(image: np.ndarray, height: int, width: int) -> np.ndarray:

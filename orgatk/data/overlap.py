@@ -37,7 +37,7 @@ def overlapped_shares(masks: Sequence[Mask]) -> np.ndarray:
     np.fill_diagonal(touching, False)
     shares = np.zeros(len(masks))
     for index in np.flatnonzero(touching.any(1)).tolist():
-        others = Mask.union([masks[other] for other in np.flatnonzero(touching[index])])
+        others = Mask.union([masks[other] for other in np.flatnonzero(touching[index]).tolist()])
         shares[index] = masks[index].shared_area(others) / masks[index].area
     return shares
 

@@ -1,4 +1,4 @@
-"""COCO segmentations to and from masks, without ever making an image-sized array."""
+"""COCO segmentations to and from masks, making only the columns that a mask spans."""
 
 from typing import Any
 

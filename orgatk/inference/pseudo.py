@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from orgatk.data.dataset import Dataset, Image, fingerprint
+from orgatk.data.dataset import Dataset, Image, Status, fingerprint
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.inference.predict import made_by, predict_images
 from orgatk.models.segmenter import Segmenter
@@ -32,7 +32,7 @@ def pseudo_label(
     """
     if box_threshold is None:
         box_threshold = model.card.pseudo_threshold or model.card.threshold
-    held_out = {fingerprint(image.read()) for other in exclude for image in other.images}
+    held_out = {fingerprint(image.read()) for other in exclude for image in _held_out(other)}
     order = np.random.default_rng(seed).permutation(len(dataset.images)).tolist()
     taken: list[int] = []
 
@@ -62,6 +62,12 @@ def pseudo_label(
             "Train it for longer, or lower --box-threshold."
         )
     return made_by(model, result, box_threshold)
+
+
+def _held_out(dataset: Dataset) -> tuple[Image, ...]:
+    """A labelled data set may also list the very images that are waiting for pseudo-labels."""
+    statuses = (Status.LABELED, Status.UNANNOTATED) if dataset.objects else (Status.UNLABELED,)
+    return dataset.with_status(*statuses).images or dataset.images
 
 
 def _is_among(image: Image, fingerprints: set[str]) -> bool:

@@ -17,6 +17,9 @@ from orgatk.models.segmenter import Segmenter
 from orgatk.models.soft_masks import SoftMasks
 from orgatk.progress import track
 
+OVERRULING_GAIN = 0.1
+"""Children that fit this much better together replace a mask that the judge passed."""
+
 
 @dataclass
 class Tally:
@@ -46,7 +49,7 @@ def unmix_dataset(
     judged = [image for image in dataset.images if image.objects]
     results = dict(zip(judged, engine.run(model, track(judged, "Unmixing"), work), strict=True))
     images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
-    return replace(dataset, images=images, made_with=model.file), tally
+    return replace(dataset, images=images, made_with=model.file, notes={}), tally
 
 
 def unmix_tiles(
@@ -77,9 +80,15 @@ def unmix_tiles(
         if child.mask.area and child.confidence >= min_score:
             category = parent.category if inherit_category else child.category
             children[parent].append(replace(child, category=category, parent=parent.id))
-    merged = {i for (_, i), p in zip(judged, result.merged.tolist(), strict=True) if p >= 0.5}
-    tally.judged += len(judged)
     families = {parent: without_repeats(each) for parent, each in children.items()}
+    trusted = max(min_score, encoded.model.card.threshold)
+    merged = {
+        parent
+        for (_, parent), chance in zip(judged, result.merged.tolist(), strict=True)
+        if _gain(families.get(parent, []), parent.mask, trusted) > (chance < 0.5) * OVERRULING_GAIN
+    }
+    tally.judged += len(judged)
+    tally.split += len(merged)
     return [_settle(each, families, merged, tally) for each in instances]
 
 
@@ -95,20 +104,23 @@ def _settle(
     tally: Tally,
 ) -> list[Instance]:
     """Put children in place of merged masks, and beside right ones, unless they repeat a mask."""
-    kept = [i for i in instances if not (i in merged and _explains(children.get(i, []), i.mask))]
-    tally.split += len(instances) - len(kept)
-    offspring = [child for parent in instances for child in children.get(parent, [])]
-    for child in sorted(offspring, key=lambda instance: -instance.confidence):
-        if ious([child.mask], [instance.mask for instance in kept]).max(initial=0) <= REPEAT_IOU:
+    kept = [instance for instance in instances if instance not in merged]
+    offspring = [(child, parent) for parent in instances for child in children.get(parent, [])]
+    for child, parent in sorted(offspring, key=lambda pair: -pair[0].confidence):
+        iou = ious([child.mask], [instance.mask for instance in kept])[0]
+        if iou.max(initial=0) <= REPEAT_IOU:
             kept.append(child)
             tally.added += 1
+        elif parent in merged and (twin := kept[iou.argmax()]).confidence < child.confidence:
+            # The parent has gone, so its part must not be left with a doubtful score.
+            kept[iou.argmax()] = replace(twin, score=child.score)
     return kept
 
 
-def _explains(children: Sequence[Instance], parent: Mask) -> bool:
-    """Whether the children together fit the parent better than any one of them does."""
-    if len(children) < 2:
-        return False
-    masks = [child.mask for child in children]
+def _gain(children: Sequence[Instance], parent: Mask, min_score: float) -> float:
+    """How much better, in IoU, the credible children fit the parent together than any does alone."""
+    masks = [child.mask for child in children if child.confidence >= min_score]
+    if len(masks) < 2:
+        return 0.0
     together, *alone = ious([parent], [Mask.union(masks), *masks])[0]
-    return bool(together > np.max(alone))
+    return float(together - np.max(alone))

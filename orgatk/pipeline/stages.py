@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,30 +10,34 @@ from orgatk.choices import PresetName, Strategy
 from orgatk.errors import SOME_UNREADABLE
 
 MOST_PSEUDO_LABELED = 5000
-MOST_SYNTHETIC_PER_MINUTE = 10
-# Shares of the time budget. The student gets what is left.
-TEACHER, PSEUDO, GENERATOR = 0.30, 0.04, 0.10
-UNTIMED_STAGES = 0.08
-SCORING = 0.02
-LEAST_STUDENT = 0.15
+SYNTHETIC_PER_MINUTE = 10
 
-Argument = str | int | float | Path
+TIME_SHARES = {"train-teacher": 0.27, "pseudo": 0.04, "train-gan": 0.10, "train-student": 0.49}
+"""The rest is for the stages that have no clock. `run` gives the student whatever is left."""
+LEAST_STUDENT_SHARE = 0.15
+CLOSING_SHARE = 0.02
+
+GO_ON_PAST_BROKEN_IMAGES = {"pseudo", "unmix"}
 
 
 @dataclass(frozen=True)
 class Stage:
     command: str
-    arguments: tuple[Argument, ...]
+    inputs: Sequence[Path | None]
     output: Path | None
-    share: float | None = None
-    """Of the time budget, for a command that takes --minutes."""
-    takes_the_rest: bool = False
-    goes_on_without_broken_images: bool = False
+    options: Mapping[str, object]
+    """By name. True is a switch, a list repeats the option, and None or False leaves it out."""
 
     def argv(self, minutes: float | None) -> list[str]:
-        limit = ["--minutes", f"{minutes:.3g}"] if minutes else []
-        output = ["-o", _word(self.output)] if self.output else []
-        return [self.command, *map(_word, self.arguments), *limit, *output]
+        words = [self.command, *(_word(path) for path in self.inputs if path)]
+        options = {**self.options, "minutes": minutes and f"{minutes:.3g}"}
+        for name, values in options.items():
+            for value in values if isinstance(values, list) else [values]:
+                if value is True:
+                    words.append(f"--{name}")
+                elif value is not None and value is not False:
+                    words += f"--{name}", _word(value)
+        return [*words, "-o", _word(self.output)] if self.output else words
 
 
 @dataclass(frozen=True)
@@ -54,77 +58,51 @@ class Plan:
     unmix: bool = True
 
     def stages(self) -> Iterator[Stage]:
-        teacher, gan, student = (
-            self.folder / f"{n}.safetensors" for n in ("teacher", "gan", "student")
-        )
-        pseudo, unmixed, augmented = (
-            self.folder / f"{n}.json" for n in ("pseudo", "unmixed", "augmented")
-        )
-        contours, synthetic = self.folder / "contours.h5", self.folder / "synth.h5"
-        device, seed = _option("--device", self.device), _option("--seed", self.seed)
-        training = (
-            *device,
-            *seed,
-            *_option("--preset", self.preset),
-            *_option("--steps", self.steps),
-        )
-        val, no_unmix = _option("--val", self.val), () if self.unmix else ("--no-unmix",)
+        labeled, folder = self.labeled, self.folder
+        device = {"device": self.device}
+        seeded = {**device, "seed": self.seed}
+        training = {**seeded, "preset": self.preset, "steps": self.steps}
+        no_unmix = {"no-unmix": not self.unmix}
 
-        start = *_option("--init", self.init), *_option("--weights", self.weights)
-        yield Stage("train-teacher", (self.labeled, *training, *val, *start), teacher, TEACHER)
+        teacher = folder / "teacher.safetensors"
+        start = {"init": self.init, "weights": self.weights}
+        yield Stage("train-teacher", [labeled], teacher, {**start, "val": self.val, **training})
 
-        labels = None
+        guessed = None
         if self.unlabeled:
-            held_out = (
-                w
-                for path in (self.labeled, self.val, self.test)
-                for w in _option("--exclude", path)
-            )
-            arguments = (
-                self.unlabeled,
-                "--model",
-                teacher,
-                *held_out,
-                "--limit",
-                MOST_PSEUDO_LABELED,
-            )
-            yield Stage(
-                "pseudo",
-                (*arguments, *device, *seed),
-                pseudo,
-                PSEUDO,
-                goes_on_without_broken_images=True,
-            )
+            guessed = folder / "pseudo.json"
+            which = {"exclude": [labeled, self.val, self.test], "limit": MOST_PSEUDO_LABELED}
+            yield Stage("pseudo", [self.unlabeled], guessed, {"model": teacher, **which, **seeded})
             if self.unmix:
-                yield Stage("unmix", (pseudo, *device), unmixed, goes_on_without_broken_images=True)
-            labels = unmixed if self.unmix else pseudo
+                raw, guessed = guessed, folder / "unmixed.json"
+                yield Stage("unmix", [raw], guessed, device)
 
-        yield Stage("contours", (self.labeled, *([labels] if labels else [])), contours)
-        yield Stage("train-gan", (contours, *training), gan, GENERATOR)
-        yield Stage(
-            "augment", (labels or self.labeled, "--strategy", self.strategy, *seed), augmented
-        )
-        most = _option(
-            "--limit", self.minutes and round(MOST_SYNTHETIC_PER_MINUTE * self.minutes) + 1
-        )
-        yield Stage("synth", (augmented, "--model", gan, *most, *device, *seed), synthetic)
+        contours, gan = folder / "contours.h5", folder / "gan.safetensors"
+        yield Stage("contours", [labeled, guessed], contours, {})
+        yield Stage("train-gan", [contours], gan, training)
 
-        sources = *_option("--pseudo", labels), "--synthetic", synthetic, "--gan", gan
-        rest = 1 - TEACHER - GENERATOR - UNTIMED_STAGES - (PSEUDO if labels else 0)
-        student_arguments = self.labeled, "--teacher", teacher, *sources, *training, *val, *no_unmix
-        yield Stage("train-student", student_arguments, student, rest, takes_the_rest=True)
+        moved, synthetic = folder / "augmented.json", folder / "synth.h5"
+        how = {"strategy": self.strategy, "seed": self.seed}
+        yield Stage("augment", [guessed or labeled], moved, how)
+        most = self.minutes and max(round(SYNTHETIC_PER_MINUTE * self.minutes), 2)
+        yield Stage("synth", [moved], synthetic, {"model": gan, "limit": most, **seeded})
+
+        student = folder / "student.safetensors"
+        sources = {"teacher": teacher, "pseudo": guessed, "synthetic": synthetic, "gan": gan}
+        options = {**sources, "val": self.val, **no_unmix, **training}
+        yield Stage("train-student", [labeled], student, options)
 
         if truth := self.test or self.val:
-            models = "--model", teacher, "--model", student
-            picture = "--picture", self.folder / "outlines.png"
-            yield Stage("eval", (truth, *models, *picture, *device, *no_unmix), None)
+            shown = {"model": [teacher, student], "picture": folder / "outlines.png"}
+            yield Stage("eval", [truth], None, {**shown, **no_unmix, **device})
 
     def script(self) -> str:
         lines = ["#!/bin/sh", "set -e", ""]
         for stage in self.stages():
             line = shlex.join(["orgatk", *stage.argv(self._minutes_for(stage))])
-            tolerant = stage.goes_on_without_broken_images
-            lines.append(f"{line} || [ $? -eq {SOME_UNREADABLE} ]" if tolerant else line)
+            if stage.command in GO_ON_PAST_BROKEN_IMAGES:
+                line += f" || [ $? -eq {SOME_UNREADABLE} ]"
+            lines.append(line)
         return "\n".join(lines) + "\n"
 
     def execute(self, invoke: Callable[[list[str]], int], started: float) -> int:
@@ -132,9 +110,9 @@ class Plan:
         worst = 0
         for stage in self.stages():
             minutes = self._minutes_for(stage)
-            if self.minutes and stage.takes_the_rest:
-                left = (1 - SCORING) * self.minutes - (time.monotonic() - started) / 60
-                minutes = max(left, LEAST_STUDENT * self.minutes)
+            if self.minutes and stage.command == "train-student":
+                left = (1 - CLOSING_SHARE) * self.minutes - (time.monotonic() - started) / 60
+                minutes = max(left, LEAST_STUDENT_SHARE * self.minutes)
             status = invoke(stage.argv(minutes))
             if status not in (0, SOME_UNREADABLE):
                 return status
@@ -142,14 +120,11 @@ class Plan:
         return worst
 
     def _minutes_for(self, stage: Stage) -> float | None:
-        return self.minutes * stage.share if self.minutes and stage.share else None
+        share = TIME_SHARES.get(stage.command)
+        return self.minutes * share if self.minutes and share else None
 
 
-def _option(name: str, value: Argument | None) -> tuple[Argument, ...]:
-    return () if value is None else (name, value)
-
-
-def _word(argument: Argument) -> str:
+def _word(value: object) -> str:
     """A path that starts with a dash must not be read as an option."""
-    text = str(argument)
-    return f"./{text}" if isinstance(argument, Path) and text.startswith("-") else text
+    text = str(value)
+    return f"./{text}" if isinstance(value, Path) and text.startswith("-") else text

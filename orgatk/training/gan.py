@@ -41,12 +41,13 @@ class Pairs:
 class GanObjective:
     def __init__(self, painter: Painter, images: Sequence[Image], recipe: GanTraining) -> None:
         self.painter, self.images, self.recipe = painter.train(), images, recipe
-        self.average = loop.frozen_copy(painter)
+        self.average = loop.averaged_copy(painter)
         self.device = painter.lightings.device
         self.shading = ShadingCache(painter.framing)
         inputs = len(CLASSES) + painter.framing.channels
         critics = Discriminators(recipe.discriminators, inputs, recipe.discriminator_channels)
         self.critics = on_device(critics, self.device)
+        self.max_gradient_norm = recipe.max_gradient_norm
         self.optimizers = [
             torch.optim.Adam(network.parameters(), recipe.learning_rate, (0.5, 0.999), fused=True)
             for network in (painter, self.critics)

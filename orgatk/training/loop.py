@@ -21,11 +21,12 @@ from orgatk.training.schedule import Limit
 
 log = logging.getLogger(__name__)
 
-MAX_GRADIENT_NORM = 10.0
 BATCHES_AHEAD = 8
 
 
 class Objective(Protocol):
+    max_gradient_norm: float
+
     @property
     def optimizers(self) -> Sequence[torch.optim.Optimizer]: ...
 
@@ -64,8 +65,9 @@ def train(objective: Objective, limit: Limit, device: torch.device, seed: int, t
     return step
 
 
-def frozen_copy(model: Network) -> Network:
-    return deepcopy(model).eval().requires_grad_(False)
+def averaged_copy(model: Network) -> Network:
+    """A copy for `follow` to keep as the model's moving average."""
+    return deepcopy(model).eval()
 
 
 @torch.no_grad()
@@ -86,7 +88,7 @@ def _descend(objective: Objective, batch: Any, device: torch.device) -> float:
         parameters = [p for group in optimizer.param_groups for p in group["params"]]
         optimizer.zero_grad()
         loss.backward(inputs=parameters, retain_graph=loss is not losses[-1])
-        nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM, foreach=True)
+        nn.utils.clip_grad_norm_(parameters, objective.max_gradient_norm, foreach=True)
     for optimizer in objective.optimizers:
         optimizer.step()
     return losses[0].item()

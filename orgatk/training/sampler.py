@@ -1,5 +1,6 @@
 """Batches for a segmenter, drawn from real, pseudo-labelled and synthetic images."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -39,6 +40,8 @@ class Sampler:
             recipe,
             batch_factor,
         )
+        sides = (max(i.height, i.width) for images in vars(sources).values() for i in images)
+        self.size = min(recipe.crop, 32 * math.ceil(max(max(sides) * card.framing.scale, 64) / 32))
         self.shading = ShadingCache(card.framing)
         donors = (
             (sources.real or sources.pseudo)[:IMAGES_TO_CUT_FROM] if recipe.made_overlaps else []
@@ -80,7 +83,7 @@ class Sampler:
             image,
             self.shading(image),
             framing.matrix(image),
-            recipe.crop,
+            self.size,
             rng,
             any_rotation=recipe.any_rotation,
             scale_jitter=recipe.scale_jitter,
@@ -92,7 +95,7 @@ class Sampler:
         return crop
 
     def _collate(self, crops: Sequence[Crop], weights: list[float]) -> Batch:
-        size = self.recipe.crop
+        size = self.size
         placed = [(*entry, index) for index, crop in enumerate(crops) for entry in crop.instances]
         masks = SoftMasks.of([(i.mask, matrix, index) for i, matrix, index in placed], size, size)
         whole = torch.tensor([i.mask.area * abs(np.linalg.det(matrix)) for i, matrix, _ in placed])

@@ -18,7 +18,13 @@ from orgatk.synthesis.augment import augment_image
 from orgatk.synthesis.painter import Painter, painted
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
-from orgatk.training.supervised import SupervisedObjective, fit, real_labels, starting_model
+from orgatk.training.supervised import (
+    SupervisedObjective,
+    fit,
+    read_all,
+    real_labels,
+    starting_model,
+)
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +32,8 @@ ROUNDS = 10
 RELABELED_PER_CROP = 0.15
 """Images relabelled for each unlabelled crop trained on, which holds the cost near a tenth."""
 DOUBTFUL_SCORE = 0.25
+MOST_PAINTED = 300
+"""The synthetic images kept at once, where a generator is given but no set of them."""
 
 
 class StudentObjective(SupervisedObjective):
@@ -51,7 +59,9 @@ class StudentObjective(SupervisedObjective):
         self.order = self.rng.permutation(len(sources.pseudo))
         self.relabeled = self.steps_since = 0
         if painter and not sources.synthetic:
-            sources.synthetic += map(self._synthetic, sources.pseudo or sources.real)
+            sources.synthetic += map(
+                self._synthetic, (sources.pseudo or sources.real)[:MOST_PAINTED]
+            )
 
     def after_step(self, before: float, after: float) -> None:
         super().after_step(before, after)
@@ -112,13 +122,15 @@ def train_student(
     ]
     if teacher and not options.init:
         torch.manual_seed(options.seed)
-        model = deepcopy(teacher).requires_grad_()
+        model = deepcopy(teacher)
     else:
         model = starting_model(next(part for part in parts if part), options)
     if teacher and _blueprint(teacher) != _blueprint(model):
         raise OrgatkError("--init and --teacher differ in architecture or categories. Give one.")
     categories = model.card.categories
     sources = Sources(*(list(p.in_categories(categories).images) if p else [] for p in parts))
+
+    read_all(sources.synthetic)
 
     recipe = options.preset.training
     trained = bool(teacher or options.init)

@@ -30,8 +30,9 @@ class SupervisedObjective:
 
     def __init__(self, model: Segmenter, sources: Sources, recipe: SegmenterTraining) -> None:
         self.model, self.sources, self.recipe = model.train(), sources, recipe
-        self.average = loop.frozen_copy(model)
+        self.average = loop.averaged_copy(model)
         self.average.card = model.card
+        self.max_gradient_norm = recipe.max_gradient_norm
         self.optimizers = [_optimizer(model, recipe)]
         factor = recipe.cuda_batch_factor if model.device.type == "cuda" else 1
         self.sampler = Sampler(sources, model.card, recipe, factor)
@@ -80,10 +81,9 @@ def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:
 def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> Segmenter:
     """Check every image, train, and calibrate."""
     sources, recipe, card = objective.sources, objective.recipe, objective.model.card
-    seen = _fingerprints([*sources.real, *sources.pseudo])
-    _fingerprints(sources.synthetic)
+    seen = read_all([*sources.real, *sources.pseudo])
     val = options.val.labeled_part().in_categories(card.categories).images if options.val else ()
-    if leaked := len(_fingerprints(val) & seen):
+    if leaked := len(read_all(val) & seen):
         log.warning("%d of the --val images are also trained on, so their scores flatter", leaked)
 
     objects = sum(len(image.objects) for image in sources.real)
@@ -108,22 +108,19 @@ def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> 
     return model
 
 
-def _fingerprints(images: Sequence[Image]) -> set[str]:
-    """This reads every image, so a broken one is refused before training starts."""
-    return (
-        {fingerprint(image.read()) for image in track(images, "Checking images")}
-        if images
-        else set()
-    )
+def read_all(images: Sequence[Image]) -> set[str]:
+    """Their fingerprints. A broken image is thus refused before training starts."""
+    return {fingerprint(image.read()) for image in track(images, "Checking images")}
 
 
 def _optimizer(model: Segmenter, recipe: SegmenterTraining) -> torch.optim.Optimizer:
     backbone = set(model.backbone.parameters())
+    learnt = [parameter for parameter in model.parameters() if parameter.requires_grad]
     groups = [
         {
             "params": [
                 parameter
-                for parameter in model.parameters()
+                for parameter in learnt
                 if (parameter in backbone) == pretrained and (parameter.ndim > 1) == decays
             ],
             "lr": recipe.learning_rate * (recipe.backbone_rate_factor if pretrained else 1),

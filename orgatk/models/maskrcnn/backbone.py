@@ -1,7 +1,7 @@
 """An ImageNet trunk under a feature pyramid."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import timm
 from timm.layers import freeze_batch_norm_2d
@@ -23,10 +23,12 @@ class Trunk(nn.Module):
         self.options: dict[str, Any] = {"in_chans": channels, "features_only": True}
         # A trunk's last stage is at stride 32, whichever stride its first is at.
         self.options["out_indices"] = [stride.bit_length() - 7 for stride in config.strides]
-        self.stages: Any = timm.create_model(self.name, **self.options)
+        self.stages = cast(timm.models.FeatureListNet, timm.create_model(self.name, **self.options))
         self.widths: list[int] = self.stages.feature_info.channels()
         if config.frozen_norm:
             freeze_batch_norm_2d(self.stages)
+        for name in config.frozen_layers:
+            self.stages[name].requires_grad_(False)
 
     def load_imagenet(self, weights: Path | None) -> None:
         pretrained = create_pretrained(self.name, weights, **self.options)

@@ -3,6 +3,7 @@
 The segmentation branch and the unmixing branch are each one of these.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import torch
@@ -20,15 +21,15 @@ class Poolers:
     pixels: Pooler
 
 
-class MaskHead(nn.Module):
+class MaskHead(nn.Module, ABC):
     """Gives (n, masks, size, size) logits and (n, values). `hint` is (n, hints, size, size)."""
 
     size: int
 
+    @abstractmethod
     def forward(
         self, pool: Poolers, windows: Tensor, images: Tensor, hint: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        raise NotImplementedError
+    ) -> tuple[Tensor, Tensor]: ...
 
 
 def mask_head(
@@ -53,15 +54,12 @@ class ConvolutionalHead(MaskHead):
         self.masks = nn.Sequential(
             nn.ConvTranspose2d(width, width, 2, stride=2), nn.ReLU(), nn.Conv2d(width, masks, 1)
         )
-        self.values = nn.Sequential(
-            nn.AvgPool2d(2),
-            nn.Flatten(),
-            nn.Linear(width * 7**2, width),
-            nn.ReLU(),
-            nn.Linear(width, values),
-        )
-        for layer in (*self.tower[::2], self.masks[0]):
-            nn.init.kaiming_normal_(layer.get_parameter("weight"), mode="fan_out")
+        self.values = nn.Sequential(nn.AvgPool2d(2), nn.Flatten())
+        if values:
+            self.values.extend(
+                [nn.Linear(width * 7**2, width), nn.ReLU(), nn.Linear(width, values)]
+            )
+        self.value_count = values
 
     def forward(
         self, pool: Poolers, windows: Tensor, images: Tensor, hint: Tensor | None = None
@@ -70,7 +68,7 @@ class ConvolutionalHead(MaskHead):
         if hint is not None:
             pooled = torch.cat([pooled, functional.avg_pool2d(hint, 2)], 1)
         hidden = self.tower(pooled)
-        return self.masks(hidden).float(), self.values(hidden).float()
+        return self.masks(hidden).float(), self.values(hidden)[:, : self.value_count].float()
 
 
 class UNetHead(MaskHead):

@@ -1,9 +1,10 @@
 """Mask R-CNN, put together behind the segmenter interface."""
 
+import itertools
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import batched_nms, box_iou
 
@@ -24,8 +25,9 @@ BOX_JITTER = 0.1
 MASK_BOX_JITTER = 0.05
 CERTAINTY_POWER = 2
 CHILD_REFINEMENTS = 2
-# An object between two slots' homes shares its existence between them.
-SURE_EXISTENCE = 0.2
+# The existence from which a child keeps its full score. It is low because an object between two
+# slots' homes shares its existence between them.
+SURE_IF_MERGED, SURE_IF_COMPANY = 0.2, 0.5
 PIXELS = 1
 """The stride under which the shading itself is kept among the features."""
 
@@ -43,8 +45,12 @@ class MaskRCNN(Segmenter):
         self.pyramid = Pyramid(config, self.backbone.widths)
         self.proposer = ProposalNetwork(config)
         self.box_head = BoxHead(config, len(card.categories))
-        self.mask_head = mask_head(config, channels, hints=0, masks=1, values=1)
+        self.mask_head = mask_head(
+            config, channels, hints=0, masks=1, values=int(config.score_masks)
+        )
         self.unmixer = UnmixingBranch(config, channels)
+        if config.he_init:
+            self._he_init()
 
     def load_imagenet(self, weights: Path | None) -> None:
         self.backbone.load_imagenet(weights)
@@ -54,9 +60,8 @@ class MaskRCNN(Segmenter):
 
     def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
         pool = self._poolers(features)
-        boxes, images = _joined(
-            self.proposer.propose(self.proposer(features), size, MIN_OBJECTNESS)
-        )
+        proposals = self.proposer.propose(self.proposer(features), size, MIN_OBJECTNESS)
+        boxes, images = _joined(proposals)
         logits, offsets = self.box_head(pool.features, boxes, images)
         scores, classes = logits.sigmoid().max(1)
         likely = scores >= min_score
@@ -73,14 +78,10 @@ class MaskRCNN(Segmenter):
         slots = self.unmixer(pool, masks)
         merged, existence = slots.merged.sigmoid(), slots.existence.sigmoid()
         split = (merged >= 0.5) | ((existence.sum(1) >= 1.5) & self.config.unmix_company)
-        parents, slot = (
-            ((existence >= self.config.min_existence) & split[:, None]).nonzero().unbind(1)
-        )
-        grids, images = slots.masks[parents, slot].sigmoid(), masks.images[parents]
-        children, scores = (
-            SoftMasks(slots.windows[parents], grids, images),
-            existence[parents, slot],
-        )
+        exists = existence >= self.config.min_existence
+        parents, slot = (exists & split[:, None]).nonzero().unbind(1)
+        images, scores = masks.images[parents], existence[parents, slot]
+        children = SoftMasks(slots.windows[parents], slots.masks[parents, slot].sigmoid(), images)
         boxes = children.boxes()
         for _ in range(CHILD_REFINEMENTS):
             logits, offsets = self.box_head(pool.features, boxes, images)
@@ -88,7 +89,8 @@ class MaskRCNN(Segmenter):
         likelihood, classes = logits.sigmoid().max(1)
         if self.config.redraw_children:
             children, quality = self._draw(pool, boxes, images)
-            scores = likelihood * quality * (scores / SURE_EXISTENCE).clamp(max=1)
+            sure = torch.where(merged[parents] >= 0.5, SURE_IF_MERGED, SURE_IF_COMPANY)
+            scores = likelihood * quality * (scores / sure).clamp(max=1)
         return Decomposition(merged, Detections(children, scores, classes), parents)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -122,6 +124,16 @@ class MaskRCNN(Segmenter):
         mask_losses, masks = self._mask_losses(pool, boxes[chosen], batch, match[chosen])
         return losses | mask_losses | self.unmixer.losses(pool, batch.truths, masks, batch.weights)
 
+    def _he_init(self) -> None:
+        """For the pyramid, and for each new layer that a ReLU follows."""
+        for layer in self.pyramid.modules():
+            if isinstance(layer, nn.Conv2d):
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
+        for head in self.proposer, self.box_head, self.mask_head, self.unmixer:
+            for layer, following in itertools.pairwise(head.modules()):
+                if isinstance(following, nn.ReLU):
+                    nn.init.kaiming_normal_(layer.get_parameter("weight"))
+
     def _poolers(self, features: Features) -> Poolers:
         shading = features[PIXELS]
         # Large windows read averaged pixels, so that a thin rim cannot fall between samples.
@@ -137,7 +149,7 @@ class MaskRCNN(Segmenter):
         logits, quality = self.mask_head(pool, windows, images)
         masks = SoftMasks(windows, logits[:, 0].sigmoid(), images)
         if not self.config.score_masks:
-            return masks, torch.ones_like(quality[:, 0])
+            return masks, boxes.new_ones(len(boxes))
         # A mask with a wide, unsure edge is seldom right, whatever the quality head expected.
         certainty = soft_iou(masks.grids, (masks.grids >= 0.5).float())
         return masks, quality[:, 0].sigmoid() * certainty**CERTAINTY_POWER

@@ -85,8 +85,9 @@ class ProposalNetwork(nn.Module):
         weights = weights[:, None].expand_as(positive)
         errors = sigmoid_focal_loss(scores.logits, positive.float(), alpha=0.5)
         total = (errors * weights * (positive | negative)).sum()
+        objects = weights[positive].sum().clamp(min=4 * weights.max())
         return {
-            "rpn_class": 2 * total / weights[positive].sum().clamp(min=4 * weights.max()),
+            "rpn_class": self.config.objectness_weight * total / objects,
             "rpn_box": box_ops.box_loss(scores.offsets[positive], targets, weights[positive], 0.1),
         }
 
