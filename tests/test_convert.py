@@ -122,3 +122,10 @@ def test_files_written_by_other_tools():
         # ISAT's own figures count only what is visible.
         most = np.inf if sample["format"] == "isat" else 1.03
         assert 0.97 <= sum(areas) / sample["total_area_px"] <= most, sample["path"]
+
+
+def test_converting_a_folder_again_sees_its_new_images(cli, tmp_path):
+    for name in "a.png", "b.png":
+        save_picture(tmp_path / "plate" / name)
+        cli("convert plate -o plate/all.json")
+    assert len(read_any(tmp_path / "plate/all.json")[0].images) == 2

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from orgatk.choices import SourceFormat
 from orgatk.data.dataset import Dataset
@@ -21,9 +22,7 @@ def read_any(
     if source != datasets.STDIN:
         datasets.require(source)
     if stated in (None, "coco", "isat") and source.suffix.lower() not in SUFFIXES:
-        documents = {
-            path: datasets.read_document(path) for path in folder.files_in(source, {".json"})
-        }
+        documents = _documents_in(source)
         drawn = {path: document for path, document in documents.items() if isat.is_isat(document)}
         if drawn and stated != "coco":
             if others := [path for path in documents if path not in drawn]:
@@ -44,3 +43,13 @@ def read_any(
     if stated == "labels" or (not stated and (images or labels.named_as_labels(source))):
         return labels.read(source, images), "labels"
     return folder.read([source]), "images"
+
+
+def _documents_in(source: Path) -> dict[Path, Any]:
+    """What orgatk wrote into a folder earlier is a result, and not that folder's labels."""
+    documents = {path: datasets.read_document(path) for path in folder.files_in(source, {".json"})}
+    return {
+        path: document
+        for path, document in documents.items()
+        if path == source or not (coco.is_coco(document) and coco.own_record(document, str(path)))
+    }

@@ -118,7 +118,7 @@ def _settle(
 
 
 def _gain(children: Sequence[Instance], parent: Mask, min_score: float) -> float:
-    """How much better, in IoU, the credible children fit the parent together than any does alone."""
+    """How much better, in IoU, the credible children fit the parent together than alone."""
     masks = [child.mask for child in children if child.confidence >= min_score]
     if len(masks) < 2:
         return 0.0

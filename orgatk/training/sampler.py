@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -56,7 +56,7 @@ class Sampler:
         crops, weights = [], []
         for images, count, weight in self._plan(rng):
             for _ in range(count):
-                crops.append(self._crop(pick_image(images, rng), images is self.sources.real, rng))
+                crops.append(self._crop(images, rng))
                 weights.append(weight / count)
         return self._collate(crops, weights)
 
@@ -77,12 +77,14 @@ class Sampler:
         ]
         return [entry for entry in plan if entry[0]]
 
-    def _crop(self, image: Image, real: bool, rng: np.random.Generator) -> Crop:
-        recipe, framing = self.recipe, self.card.framing
+    def _crop(self, source: list[Image], rng: np.random.Generator) -> Crop:
+        recipe, framing, image = self.recipe, self.card.framing, pick_image(source, rng)
+        # The generator learns from mirrored crops, so it draws objects squarely on their masks.
+        own = replace(framing, label_offset=(0, 0)) if source is self.sources.synthetic else framing
         crop = random_crop(
             image,
             self.shading(image),
-            framing.matrix(image),
+            own.matrix(image),
             self.size,
             rng,
             any_rotation=recipe.any_rotation,
@@ -90,7 +92,7 @@ class Sampler:
         )
         for _ in range(rng.poisson(recipe.made_overlaps) if self.cutouts else 0):
             add_overlap(crop, self.cutouts[rng.integers(len(self.cutouts))], framing, rng)
-        strong = not real and rng.random() < recipe.strong_share
+        strong = source is not self.sources.real and rng.random() < recipe.strong_share
         crop.shading = (photometry.strong if strong else photometry.weak)(crop.shading, rng)
         return crop
 

@@ -59,9 +59,8 @@ class StudentObjective(SupervisedObjective):
         self.order = self.rng.permutation(len(sources.pseudo))
         self.relabeled = self.steps_since = 0
         if painter and not sources.synthetic:
-            sources.synthetic += map(
-                self._synthetic, (sources.pseudo or sources.real)[:MOST_PAINTED]
-            )
+            layouts = sources.pseudo or sources.real
+            sources.synthetic += map(self._synthetic, layouts[:MOST_PAINTED])
 
     def after_step(self, before: float, after: float) -> None:
         super().after_step(before, after)
@@ -86,12 +85,10 @@ class StudentObjective(SupervisedObjective):
 
     def _label(self, images: Sequence[Image]) -> list[Image]:
         """Doubtful finds become ignored regions: as background, they would teach the misses."""
-        floor = (
-            min(DOUBTFUL_SCORE, self.threshold) if self.recipe.ignore_doubtful else self.threshold
-        )
-        found = predict_images(images, self.average, floor, self.unmix, weak=self.rng)
+        floor = min(DOUBTFUL_SCORE if self.recipe.ignore_doubtful else 1, self.threshold)
         return [
-            replace(image, instances=tuple(map(self._judged, image.instances))) for image in found
+            replace(image, instances=tuple(map(self._judged, image.instances)))
+            for image in predict_images(images, self.average, floor, self.unmix, weak=self.rng)
         ]
 
     def _judged(self, instance: Instance) -> Instance:
@@ -129,7 +126,6 @@ def train_student(
         raise OrgatkError("--init and --teacher differ in architecture or categories. Give one.")
     categories = model.card.categories
     sources = Sources(*(list(p.in_categories(categories).images) if p else [] for p in parts))
-
     read_all(sources.synthetic)
 
     recipe = options.preset.training

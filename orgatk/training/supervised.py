@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from orgatk.data.dataset import Dataset, Image, Status, fingerprint
+from orgatk.data.dataset import Dataset, Image, fingerprint
 from orgatk.models.device import on_device
 from orgatk.models.framing import Framing
 from orgatk.models.maskrcnn.network import MaskRCNN
@@ -63,7 +63,7 @@ def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
 
 def real_labels(dataset: Dataset) -> Dataset:
     labeled = dataset.labeled_part()
-    if skipped := len(dataset.with_status(Status.UNANNOTATED, Status.UNLABELED).images):
+    if skipped := len(dataset.images) - len(labeled.images):
         log.warning("%s: %d images have no labels, and are not trained on", dataset.name, skipped)
     return labeled
 
