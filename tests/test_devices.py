@@ -31,7 +31,8 @@ def test_bf16_finds_what_fp32_finds(project, teacher, bf16):
 def test_the_generator_trains_and_draws_in_bf16(cli, project, bf16):
     bf16()
     cli(
-        f"train-gan {project}/contours.h5 --init {project}/gan.safetensors --steps 1 -o g.safetensors"
+        f"train-gan {project}/contours.h5 --init {project}/gan.safetensors "
+        "--steps 1 -o g.safetensors"
     )
     cli(f"synth {project}/test.json --model g.safetensors --limit 1 -o drawn.h5")
     [image] = read_dataset(Path("drawn.h5")).images

@@ -31,19 +31,13 @@ def convert(
 
     dataset, recognised = read_any(source, images, source_format)
     path = destination.for_dataset(output, source, "coco", [dataset])
-    labeled = dataset.with_status(Status.LABELED).images
-    log.info(
-        "Read %s as %s: %d of %d images have labels",
-        dataset.name,
-        recognised,
-        len(labeled),
-        len(dataset.images),
-    )
+    counts = len(dataset.with_status(Status.LABELED).images), len(dataset.images)
+    log.info("Read %s as %s: %d of %d images have labels", dataset.name, recognised, *counts)
     if (root := dataset.root) and root.is_dir():
         if missing := [i.name for i in dataset.images if i.pixels and not (root / i.name).exists()]:
             log.warning(
                 "%d images are missing, such as %s. Give --images DIR", len(missing), missing[0]
             )
     elif path:
-        dataset = replace(dataset, root=None)
+        dataset = replace(dataset, root=None)  # The new file gets images of its own.
     destination.emit_batch(dataset, path)

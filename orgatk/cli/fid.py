@@ -1,10 +1,13 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orgatk.cli import options as opt
+
+if TYPE_CHECKING:
+    from orgatk.metrics.fid import Distance
 
 SWEEP_IMAGES = 100
 
@@ -52,30 +55,22 @@ def fid(
     for dataset in reference, *sets:
         metric.require_comparable(dataset)
     if sweep and model:
-        sets = strategy_sets(
-            read_dataset(sweep), open_painter(model, device), limit or SWEEP_IMAGES, seed
-        )
+        labels, painter = read_dataset(sweep), open_painter(model, device)
+        sets = strategy_sets(labels, painter, limit or SWEEP_IMAGES, seed)
     results = metric.compare(reference, sets, Inception(network, choose_device(device), weights))
     if sweep:
         results.sort(key=lambda result: result.fid)
 
     count = len(reference.images)
     if as_json:
-        print(
-            json.dumps(
-                {"network": network, "real_images": count, "results": [*map(asdict, results)]}
-            )
-        )
-        return
-    rows = [
-        (
-            r.name,
-            str(r.images),
-            f"{r.fid:.1f}",
-            f"{r.kid:.4f}",
-            "-" if r.delta_fid is None else f"{r.delta_fid:+.1f}",
-        )
-        for r in results
-    ]
-    caption = f"Against {count} images of {reference.name}, by {network}."
-    print_table(("Strategy" if sweep else "Set", "Images", "FID", "KID", "dFID %"), rows, caption)
+        entries = [asdict(result) for result in results]
+        print(json.dumps({"network": network, "real_images": count, "results": entries}))
+    else:
+        header = "Strategy" if sweep else "Set", "Images", "FID", "KID", "dFID %"
+        caption = f"Against {count} images of {reference.name}, by {network}."
+        print_table(header, map(_row, results), caption)
+
+
+def _row(result: "Distance") -> list[str]:
+    change = "-" if result.delta_fid is None else f"{result.delta_fid:+.1f}"
+    return [result.name, str(result.images), f"{result.fid:.1f}", f"{result.kid:.4f}", change]

@@ -36,12 +36,8 @@ def simulate(
 
     names = "all", "labeled", "unlabeled", "test"
     paths = {name: destination.checked(output / f"{name}.json", {".json"}, []) for name in names}
-    scene = Scene(
-        size,
-        Scene.objects * (size / Scene.size) ** 2 if objects is None else objects,
-        overlap,
-        color,
-    )
+    usual = Scene.objects * (size / Scene.size) ** 2
+    scene = Scene(size, usual if objects is None else objects, overlap, color)
     destination.emit(simulate_dataset(count, scene, seed), paths["all"], seed)
     truth = read_dataset(paths["all"])
     if count >= 3 and truth.objects:

@@ -68,9 +68,8 @@ def _organoid(rng: np.random.Generator, blur: float) -> tuple[np.ndarray, Mask]:
     lumen = 1 - rng.uniform(2, 5) / radius if cystic else rng.uniform(0, 0.45)
     ball, hollow = (np.sqrt(np.clip(r**2 - out**2, 0, None)) for r in (1, lumen))
     cells = 1 + rng.uniform(0.15, 0.35) * _smooth_noise(len(x), rng.uniform(1, 2), rng)
-    absorbed = (
-        (ball - hollow) * cells * (rng.uniform(0.4, 0.9) if cystic else rng.uniform(0.3, 0.7))
-    )
+    density = rng.uniform(0.4, 0.9) if cystic else rng.uniform(0.3, 0.7)
+    absorbed = (ball - hollow) * cells * density
     depth = (1 - out) * radius
     side_lit = 1 + 0.3 * np.cos(angle + rng.uniform(0, 7))
     rim = rng.uniform(0.25, 0.7) * side_lit * np.exp(-(((depth - 1.2) / 1.3) ** 2))

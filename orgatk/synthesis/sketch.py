@@ -61,8 +61,6 @@ def contour_set(datasets: Sequence[Dataset], style: Style) -> tuple[Dataset, Ske
             elif image.source.encoded() != images[image.name].source.encoded():
                 name = f"set{number}/{image.name}"
                 images[name] = replace(image, name=name)
-    for image in images.values():
-        image.source.encoded()
     notes = {"sketches": sketcher.record()}
     return Dataset(tuple(images.values()), merged, name=parts[0].name, notes=notes), sketcher
 
@@ -86,12 +84,10 @@ def assign_layers(masks: Sequence[Mask]) -> list[int]:
 
 def _contour(mask: Mask, image: Image) -> np.ndarray:
     """Where the image's border cuts an object there is no rim, so no contour is drawn."""
-    left, top, right, bottom = pixel_box(
-        np.add(mask.box, (-1, -1, 1, 1)), image.height, image.width
-    )
-    depth = cv2.distanceTransform(
-        mask.within(left, top, right, bottom).view(np.uint8), cv2.DIST_L2, 3
-    )
+    padded = np.add(mask.box, (-1, -1, 1, 1))
+    left, top, right, bottom = pixel_box(padded, image.height, image.width)
+    inside = mask.within(left, top, right, bottom).view(np.uint8)
+    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
     ink = np.clip(1 - (depth - 1) / CONTOUR_WIDTH, 0, 1) * (depth > 0)
     height, width = mask.pixels.shape
     return (255 * ink[mask.y - top :, mask.x - left :][:height, :width]).astype(np.uint8)

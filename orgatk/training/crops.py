@@ -82,7 +82,7 @@ def random_crop(
     middle = size / 2, size / 2
     view = similarity(centre, middle, degrees * any_rotation, scale, mirrored=rng.random() < 0.5)
     matrix = view @ to_shading
-    shown = [(i, matrix) for i in image.instances if _in_view(i, matrix, size)]
+    shown = [(i, matrix) for i in image.instances if in_view(i, matrix, size)]
     return Crop(warp(shading, view, size, size, sharp=True), shown)
 
 
@@ -101,16 +101,14 @@ def add_overlap(crop: Crop, cutout: Cutout, framing: Framing, rng: np.random.Gen
         # Nearer than this, the two outlines could not be told apart.
         distance = rng.uniform(max(0.35 * radii.sum(), 0.9 * abs(radii[0] - radii[1])), radii.sum())
         angle = rng.uniform(0, 2 * np.pi)
-        target = (matrix @ (*host.centre, 1))[:2] + distance * np.array(
-            [np.cos(angle), np.sin(angle)]
-        )
+        heading = np.array([np.cos(angle), np.sin(angle)])
+        target = (matrix @ (*host.centre, 1))[:2] + distance * heading
     centre = (to_shading @ (*mask.centre, 1))[:2]
     view = similarity(centre, target, rng.uniform(0, 360), scale, mirrored=rng.random() < 0.5)
-    if _in_view(cutout.instance, view @ to_shading, size):
+    if in_view(cutout.instance, view @ to_shading, size):
         strength = np.float32(rng.uniform(0.7, 1.1))
-        lay_over(
-            crop.shading, strength * cutout.shading, view @ translation(cutout.left, cutout.top)
-        )
+        placement = view @ translation(cutout.left, cutout.top)
+        lay_over(crop.shading, strength * cutout.shading, placement)
         crop.instances.append((cutout.instance, view @ to_shading))
 
 
@@ -118,6 +116,6 @@ def _scale_of(matrix: np.ndarray) -> float:
     return float(np.hypot(matrix[0, 0], matrix[1, 0]))
 
 
-def _in_view(instance: Instance, matrix: np.ndarray, size: int) -> bool:
+def in_view(instance: Instance, matrix: np.ndarray, size: int) -> bool:
     box = warp_box(instance.mask.box, matrix)
     return bool(box[:2].max() < size and box[2:].min() > 0)

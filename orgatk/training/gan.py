@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from orgatk.data.dataset import Dataset, Image
+from orgatk.data.warp import translation
 from orgatk.errors import OrgatkError
 from orgatk.models.device import on_device
 from orgatk.models.framing import Framing
@@ -20,7 +21,7 @@ from orgatk.synthesis.appearance import CLASSES, with_appearance
 from orgatk.synthesis.painter import LIGHTINGS, Painter, bits_of, load_painter
 from orgatk.synthesis.sketch import sketcher_of
 from orgatk.training import loop, schedule
-from orgatk.training.crops import ShadingCache, crop_centre, pick_image
+from orgatk.training.crops import ShadingCache, crop_centre, in_view, pick_image
 from orgatk.training.options import TrainingOptions
 
 log = logging.getLogger(__name__)
@@ -95,10 +96,13 @@ class GanObjective:
         """Whole pixels that lie inside the image, mirrored and turned by right angles."""
         image, size = pick_image(self.images, rng), self.recipe.crop
         shading = self.shading(image)
-        centre = crop_centre(image, self.painter.framing.matrix(image), size, rng, ON_OBJECT_SHARE)
+        to_shading = self.painter.framing.matrix(image)
+        centre = crop_centre(image, to_shading, size, rng, ON_OBJECT_SHARE)
         room = np.maximum(np.array(shading.shape[1::-1]) - size, 0)
         left, top = np.clip(centre - size / 2, 0, room).astype(int)
-        sketch = self.painter.at_working_size(self.painter.sketcher(image))
+        to_crop = translation(-left, -top) @ to_shading
+        shown = image.labeled(i for i in image.objects if in_view(i, to_crop, size))
+        sketch = self.painter.at_working_size(self.painter.sketcher(shown))
         turns, step = int(rng.integers(4)), rng.choice([-1, 1])
 
         def cut(layers: np.ndarray) -> np.ndarray:
