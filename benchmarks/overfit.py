@@ -16,7 +16,7 @@ from orgatk.training.schedule import Limit
 from orgatk.training.supervised import train_teacher
 
 
-def main(steps: int = 200, batch: int = 1) -> None:
+def main(steps: int = 300, batch: int = 1) -> None:
     """With one image, the paper's batch of four would only repeat it."""
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     image = simulate_dataset(1, Scene(size=128, objects=4), seed=1)

@@ -103,7 +103,9 @@ def test_an_image_with_no_annotations_is_not_taken_for_empty(tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_saved_on_windows_read_the_same(tmp_path, encoding):
     clean = read_dataset(save_json(tmp_path / "a.json", coco_document()))
-    (tmp_path / "b.json").write_text(json.dumps(coco_document(image_id="0")), encoding)
+    (tmp_path / "b.json").write_text(
+        json.dumps(coco_document(image_id="0", category_id=7.0)), encoding
+    )
     assert same_masks(read_dataset(tmp_path / "b.json").objects, clean.objects)
 
 

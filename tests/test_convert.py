@@ -76,7 +76,7 @@ def test_a_binary_mask_gives_its_connected_parts(tmp_path):
     values = np.zeros((20, 30), np.uint8)
     values[:2, :2] = values[5:8, 5:8] = 255
     PIL.Image.fromarray(values).save(tmp_path / "a.png")
-    dataset, _ = read_any(tmp_path / "a.png", stated="labels")
+    dataset, _ = read_any(tmp_path / "a.png")
     assert [instance.mask.area for instance in dataset.objects] == [4, 9]
     with pytest.raises(UnreadableImageError, match="no such image"):
         dataset.images[0].read()

@@ -62,9 +62,9 @@ def parse(
     """`folder` holds the file, and `pixels` finds an image in `root` by its name."""
     record = own_record(document, name)
     categories = _parse_categories(document)
-    entries = {str(entry["id"]): entry for entry in document["images"]}
+    entries = {_key(entry["id"]): entry for entry in document["images"]}
     if len(entries) < len(document["images"]):
-        [(repeated, _)] = Counter(str(e["id"]) for e in document["images"]).most_common(1)
+        [(repeated, _)] = Counter(_key(e["id"]) for e in document["images"]).most_common(1)
         raise OrgatkError(f"{name}: several images have the id {repeated}. Give each its own.")
     sizes = {key: (int(entry["height"]), int(entry["width"])) for key, entry in entries.items()}
     instances = _parse_annotations(document.get("annotations") or [], name, sizes, categories)
@@ -120,7 +120,7 @@ def _parse_annotations(
     for position, annotation in enumerate(annotations, 1):
         part = f"annotation {annotation.get('id', position)}"
         with parsing(name, part):
-            image, category = str(annotation["image_id"]), str(annotation["category_id"])
+            image, category = _key(annotation["image_id"]), _key(annotation["category_id"])
             if image not in sizes:
                 raise ValueError(f"no image has the id {image}")
             if category not in categories:
@@ -164,11 +164,11 @@ def build(dataset: Dataset, folder: Path, root: Path | None) -> Json:
 def _parse_categories(document: Json) -> dict[str, Category]:
     entries = document.get("categories")
     if not entries:
-        used = sorted({str(a["category_id"]) for a in document.get("annotations") or []}) or ["1"]
+        used = sorted({_key(a["category_id"]) for a in document.get("annotations") or []}) or ["1"]
         entries = [{"id": key, "name": key if len(used) > 1 else ORGANOID.name} for key in used]
     ids = _unique_ids(_whole_number(entry["id"]) for entry in entries)
     return {
-        str(entry["id"]): Category(number, str(entry["name"]), _without(entry, {"id", "name"}))
+        _key(entry["id"]): Category(number, str(entry["name"]), _without(entry, {"id", "name"}))
         for entry, number in zip(entries, ids, strict=True)
     }
 
@@ -246,8 +246,13 @@ def _unique_ids(wanted: Iterable[int | None]) -> list[int]:
     return result
 
 
+def _key(value: Any) -> str:
+    """An id as text, the same whether it was written as 3, "3" or, as tables do, 3.0."""
+    return str(value).removesuffix(".0")
+
+
 def _whole_number(value: Any) -> int | None:
-    return int(value) if str(value).isdecimal() else None
+    return int(_key(value)) if _key(value).isdecimal() else None
 
 
 def _without(entry: Json, keys: set[str]) -> Json:

@@ -20,6 +20,8 @@ from orgatk.progress import track
 
 log = logging.getLogger(__name__)
 
+FLAT_SHARE = 0.9
+
 _LABEL_WORDS = r"cp_masks|masks?|labels?|seg|gt|instances?"
 _IMAGE_WORDS = r"images?|imgs?|raw"
 _LABEL_NAME = re.compile(rf"(?<![a-z])({_LABEL_WORDS})(?![a-z])", re.IGNORECASE)
@@ -36,6 +38,15 @@ def named_as_labels(source: Path) -> list[Path]:
         if _LABEL_NAME.search(file.stem)
         or any(map(_LABEL_NAME.fullmatch, file.parent.relative_to(root.parent).parts))
     ]
+
+
+def looks_like_labels(path: Path) -> bool:
+    """A photograph has noise, where a label image is flat but for its objects' edges."""
+    try:
+        values = _read_values(path)
+    except OrgatkError:
+        return False
+    return bool(np.mean(values[:, 1:] == values[:, :-1]) > FLAT_SHARE)
 
 
 def read(source: Path, images: Path | None) -> Dataset:

@@ -40,9 +40,14 @@ def read_any(
                 f"{source} holds JSON that is neither ISAT nor one COCO file. Name the file "
                 "to read, or give --from images or --from labels."
             )
-    if stated == "labels" or (not stated and (images or labels.named_as_labels(source))):
+    if stated == "labels" or (not stated and (images or _seems_labels(source))):
         return labels.read(source, images), "labels"
     return folder.read([source]), "images"
+
+
+def _seems_labels(source: Path) -> bool:
+    lone = source.is_file()
+    return bool(labels.named_as_labels(source)) or (lone and labels.looks_like_labels(source))
 
 
 def _documents_in(source: Path) -> dict[Path, Any]:

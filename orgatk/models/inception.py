@@ -1,5 +1,7 @@
 """The networks whose features FID compares."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +46,8 @@ def pytorch_fid_network() -> nn.Module:
     from pytorch_fid.inception import InceptionV3
 
     try:
-        return nn.Sequential(*InceptionV3().blocks)
+        with redirect_stdout(sys.stderr):  # torch.hub announces a download on standard output.
+            return nn.Sequential(*InceptionV3().blocks)
     except OSError as error:
         raise OrgatkError(
             f"Cannot download pytorch-fid's weights ({error}). Run `orgatk download --network "
