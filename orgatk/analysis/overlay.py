@@ -7,20 +7,19 @@ import cv2
 import numpy as np
 
 from orgatk.data.dataset import Image
-from orgatk.data.light import as_channels, display_range
+from orgatk.data.light import as_channels, display_range, resized
 
 PANEL = 384
 CAPTION = 26
 GOLDEN_TURN = 0.618
 
 
-def outlined(image: Image, pixels: np.ndarray, side: int = PANEL) -> np.ndarray:
+def outlined(image: Image, pixels: np.ndarray, side: int) -> np.ndarray:
     """An RGB picture whose longer side is `side`, with each object in a colour of its own."""
     scale = side / max(image.height, image.width)
-    size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
+    height, width = max(round(image.height * scale), 1), max(round(image.width * scale), 1)
     light = 255 * as_channels(display_range(pixels), 3)
-    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    picture = cv2.resize(light.astype(np.uint8), size, interpolation=method)
+    picture = resized(light.astype(np.uint8), height, width)
     for index, instance in enumerate(image.objects):
         mask = instance.mask
         colour = [255 * part for part in colorsys.hsv_to_rgb(index * GOLDEN_TURN % 1, 0.8, 1)]

@@ -1,7 +1,7 @@
 """The one data set type, whichever file it came from."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
@@ -92,6 +92,13 @@ class Image:
                 f"{self.width} x {self.height}. Use the image that was labelled."
             )
         return pixels
+
+    def is_among(self, fingerprints: Container[str]) -> bool:
+        """An image that cannot be read is among none."""
+        try:
+            return fingerprint(self.read()) in fingerprints
+        except UnreadableImageError:
+            return False
 
     def labeled(self, instances: Iterable[Instance]) -> "Image":
         return replace(self, instances=tuple(instances), status=Status.LABELED)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.errors import OrgatkError
@@ -27,13 +27,16 @@ def split_dataset(
         groups[_group_of(image, group_by)].append(image)
     # Sorting by a hash makes the split independent of the images' order in the file.
     keys = sorted(groups, key=lambda key: hashlib.sha256(f"{seed}:{key}".encode()).digest())
-    waiting = [groups[key] for key in keys if _known(groups[key])]
+    waiting = deque(groups[key] for key in keys if _known(groups[key]))
     total = sum(len(_known(group)) for group in waiting)
 
     def take(name: str, share: float, out_of: int) -> list[Image]:
         taken: list[Image] = []
-        while share and waiting and len(_known(taken)) < max(round(share * out_of), 1):
-            taken += waiting.pop(0)
+        wanted = max(round(share * out_of), 1) if share else 0
+        while wanted > 0 and waiting:
+            group = waiting.popleft()
+            taken += group
+            wanted -= len(_known(group))
         if share and not taken:
             raise OrgatkError(
                 f"{dataset.name} has too few labelled images to leave any for --{name}."

@@ -10,7 +10,7 @@ from typing import Any
 from orgatk.data.dataset import Dataset, Pixels, Status
 from orgatk.errors import OrgatkError
 from orgatk.formats import coco, folder, hdf5, json_file, links
-from orgatk.formats.atomic import replacing
+from orgatk.formats.atomic import write_whole
 from orgatk.formats.images import SUFFIXES, ImageFile
 from orgatk.progress import track
 
@@ -70,8 +70,7 @@ def write_dataset(dataset: Dataset, path: Path, sketch: hdf5.Sketch | None = Non
         return
     if dataset.root is None:
         dataset = _unpack(dataset, path.parent)
-    with replacing(path) as draft:
-        draft.write_bytes(json_file.dumps(coco.build(dataset, path.parent, dataset.root)))
+    write_whole(path, json_file.dumps(coco.build(dataset, path.parent, dataset.root)))
 
 
 def as_json(dataset: Dataset) -> bytes:
@@ -130,8 +129,7 @@ def _unpack(dataset: Dataset, root: Path) -> Dataset:
         if path.exists() and path.read_bytes() != pixels.encoded():
             raise OrgatkError(f"{path} exists, and is another image. Write to another folder.")
     for path in track([path for path in files if not path.exists()], "Writing images"):
-        with replacing(path) as draft:
-            draft.write_bytes(files[path].encoded())
+        write_whole(path, files[path].encoded())
     return replace(unpacked, root=root)
 
 

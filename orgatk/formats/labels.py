@@ -1,6 +1,5 @@
 """Label images, in which each object has a value of its own and 0 is background."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,8 +16,6 @@ from orgatk.errors import OrgatkError
 from orgatk.formats import folder
 from orgatk.formats.images import SUFFIXES, TIFF_SUFFIXES, ImageFile, reading
 from orgatk.progress import track
-
-log = logging.getLogger(__name__)
 
 FLAT_SHARE = 0.9
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Status, fingerprint
-from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.errors import OrgatkError
 from orgatk.inference.predict import made_by, predict_images
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import reporting
@@ -40,7 +40,7 @@ def pseudo_label(
         started, seconds = time.monotonic(), 60 * (minutes or math.inf)
         with reporting("Pseudo-labelling") as report:
             for done, index in enumerate(order, 1):
-                if not (held_out and _is_among(dataset.images[index], held_out)):
+                if not (held_out and dataset.images[index].is_among(held_out)):
                     taken.append(index)
                     yield dataset.images[index]
                 share = max(done / len(order), (time.monotonic() - started) / seconds)
@@ -68,10 +68,3 @@ def _held_out(dataset: Dataset) -> tuple[Image, ...]:
     """A labelled data set may also list the very images that are waiting for pseudo-labels."""
     statuses = (Status.LABELED, Status.UNANNOTATED) if dataset.objects else (Status.UNLABELED,)
     return dataset.with_status(*statuses).images or dataset.images
-
-
-def _is_among(image: Image, fingerprints: set[str]) -> bool:
-    try:
-        return fingerprint(image.read()) in fingerprints
-    except UnreadableImageError:
-        return False  # Prediction names it, and marks it as unreadable.

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import PurePosixPath
 
-from orgatk.data.dataset import Category, Dataset, Image, Status, fingerprint
-from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.data.dataset import Category, Dataset, Image, Status
+from orgatk.errors import OrgatkError
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +38,8 @@ def pair_images(truth: Dataset, predicted: Dataset) -> list[tuple[Image, Image]]
 
 
 def warn_of_training_images(truth: Dataset, trained_on: Sequence[str]) -> None:
-    seen, count = set(trained_on), 0
-    for image in truth.images:
-        try:
-            count += fingerprint(image.read()) in seen
-        except UnreadableImageError:
-            continue  # Scoring a file of predictions needs no pixels.
-    if count:
+    seen = set(trained_on)
+    if count := sum(image.is_among(seen) for image in truth.images):
         log.warning(
             "The model trained on %d of the images of %s, so these scores flatter it",
             count,

@@ -22,7 +22,7 @@ class Inception:
     """Always in fp32, so that a figure does not depend on the hardware."""
 
     def __init__(self, name: FidNetwork, device: torch.device, weights: Path | None = None) -> None:
-        self.name, self.device = name, device
+        self.device = device
         if name == "pytorch-fid":
             if weights:
                 raise OrgatkError("--weights is for --network inception-v3 alone.")

@@ -14,7 +14,7 @@ import torch
 from orgatk import __version__
 from orgatk.data.dataset import Category
 from orgatk.errors import OrgatkError
-from orgatk.formats.atomic import replacing
+from orgatk.formats.atomic import write_whole
 from orgatk.models.device import on_device
 from orgatk.models.framing import Framing
 from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header, reference
@@ -51,8 +51,7 @@ def load_segmenter(path: Path, device: torch.device | str = "cpu") -> Segmenter:
 def save(model: torch.nn.Module, path: Path, kind: str, header: dict[str, Any]) -> None:
     weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
     header = {"format": FORMAT_VERSION, "version": __version__, "kind": kind, **header}
-    with replacing(path) as draft:
-        draft.write_bytes(safetensors.torch.save(weights, {HEADER_KEY: json.dumps(header)}))
+    write_whole(path, safetensors.torch.save(weights, {HEADER_KEY: json.dumps(header)}))
 
 
 @contextmanager

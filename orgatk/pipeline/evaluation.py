@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from orgatk.analysis.overlay import contact_sheet
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import OrgatkError
-from orgatk.formats.atomic import replacing
+from orgatk.formats.atomic import write_whole
 from orgatk.formats.images import encode_png
 from orgatk.metrics.matching import Comparison
 from orgatk.metrics.pairing import pair_images, warn_of_training_images
@@ -71,5 +71,4 @@ def write_picture(evaluations: Sequence[Evaluation], path: Path) -> None:
     for each in evaluations:
         found = Dataset(tuple(each.predicted[image] for image in shown), threshold=each.min_score)
         rows.append((Path(each.name).stem, found.confident().images))
-    with replacing(path) as draft:
-        draft.write_bytes(encode_png(contact_sheet(rows)))
+    write_whole(path, encode_png(contact_sheet(rows)))

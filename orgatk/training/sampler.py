@@ -34,12 +34,8 @@ class Sampler:
     def __init__(
         self, sources: Sources, card: Card, recipe: SegmenterTraining, batch_factor: int = 1
     ) -> None:
-        self.sources, self.card, self.recipe, self.batch_factor = (
-            sources,
-            card,
-            recipe,
-            batch_factor,
-        )
+        self.sources, self.card, self.recipe = sources, card, recipe
+        self.batch_factor = batch_factor
         sides = (max(i.height, i.width) for images in vars(sources).values() for i in images)
         self.size = min(recipe.crop, 32 * math.ceil(max(max(sides) * card.framing.scale, 64) / 32))
         self.shading = ShadingCache(card.framing)
