@@ -20,8 +20,12 @@ from orgatk.cli import (
     download,
     evaluate,
     fid,
+    measure,
+    merge,
+    pick,
     predict,
     pseudo,
+    report,
     run,
     simulate,
     split,
@@ -43,11 +47,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.command()(pick.pick)
 app.command()(run.run)
 app.command()(predict.predict)
+app.command()(measure.measure)
+app.command()(report.report)
 app.command("eval")(evaluate.evaluate)
 app.command()(convert.convert)
 app.command()(split.split)
+app.command()(merge.merge)
 app.command()(train_teacher.train_teacher)
 app.command()(pseudo.pseudo)
 app.command()(unmix.unmix)

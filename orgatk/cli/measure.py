@@ -1,0 +1,3 @@
+def measure() -> None:
+    """Not built yet."""
+    raise NotImplementedError

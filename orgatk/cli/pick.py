@@ -1,0 +1,3 @@
+def pick() -> None:
+    """Not built yet."""
+    raise NotImplementedError

@@ -1,0 +1,3 @@
+def report() -> None:
+    """Not built yet."""
+    raise NotImplementedError
