@@ -1,5 +1,6 @@
 """How a model sees an image: at what size, in what colours, and with what contrast."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,8 @@ class Framing:
     """The spread of shading inside objects, which is divided out."""
     label_offset: tuple[float, float] = (0.0, 0.0)
     """From labels to their objects, in pixels. See `training.calibration`."""
+    diameter: float = 40.0
+    """That of a disc with the median object's area, in the image's own pixels."""
 
     @classmethod
     def learnt_from(cls, labeled: Dataset) -> "Framing":
@@ -34,7 +37,13 @@ class Framing:
         for image in images:
             shading = resized(framing.shading(image.read()), image.height, image.width)
             spreads += [shading[i.mask.slices][i.mask.pixels].std() for i in image.objects]
-        return replace(framing, contrast=max(float(np.median(spreads)), 1e-2))
+        area = float(np.median([instance.mask.area for instance in labeled.objects]))
+        contrast = max(float(np.median(spreads)), 1e-2)
+        return replace(framing, contrast=contrast, diameter=round(2 * math.sqrt(area / math.pi), 1))
+
+    def for_diameter(self, diameter: float) -> "Framing":
+        """For images at another magnification, whose median object is this wide."""
+        return replace(self, scale=self.scale * self.diameter / diameter, diameter=diameter)
 
     def split(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The shading at working size, (height, width, channels), and the lighting."""

@@ -66,6 +66,8 @@ class Decomposition:
 class Segmenter(nn.Module, ABC):
     architecture: ClassVar[str]
     config_type: ClassVar[type]
+    unmixes: ClassVar[bool] = False
+    """Whether it has the heads that `decompose` needs."""
     size_multiple: ClassVar[int] = 32
     """Images are padded to a multiple of this."""
 
@@ -97,8 +99,8 @@ class Segmenter(nn.Module, ABC):
     def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
         """The objects in images of this height and width. Some masks may repeat others."""
 
-    @abstractmethod
     def decompose(
         self, features: Features, size: tuple[int, int], masks: SoftMasks
     ) -> Decomposition:
         """Judge each mask, and give the objects in those that need splitting."""
+        raise TypeError(f"{self.architecture} has no unmixing heads")

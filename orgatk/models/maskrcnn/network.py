@@ -35,6 +35,7 @@ PIXELS = 1
 class MaskRCNN(Segmenter):
     architecture = "maskrcnn"
     config_type = MaskRCNNConfig
+    unmixes = True
     config: MaskRCNNConfig
     backbone: Trunk
 
