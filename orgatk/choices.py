@@ -3,6 +3,8 @@
 from typing import Literal, get_args
 
 PresetName = Literal["default", "paper"]
+Architecture = Literal["maskrcnn", "diskmask"]
+Augmentation = Literal["crop", "flip", "rotation", "scale", "elastic", "curves"]
 Style = Literal["contours", "masks"]
 Strategy = Literal["none", "S", "R", "T", "SR", "ST", "RT", "SRT"]
 FidNetwork = Literal["inception-v3", "pytorch-fid"]

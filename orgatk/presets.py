@@ -1,12 +1,15 @@
 """Every size and schedule, as data. `default` and `paper` run on the same code."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+from orgatk.choices import Architecture, Augmentation
 
 
 @dataclass(frozen=True)
 class MaskRCNNConfig:
+    architecture: ClassVar[Architecture] = "maskrcnn"
     backbone: str = "convnext_atto.d2_in1k"
     """A timm model."""
     frozen_norm: bool = False
@@ -55,6 +58,23 @@ class MaskRCNNConfig:
 
 
 @dataclass(frozen=True)
+class DiskMaskConfig:
+    architecture: ClassVar[Architecture] = "diskmask"
+    backbone: str = "convnext_atto.d2_in1k"
+    """A timm model, for both encoders."""
+    disk_radius: float = 9.0
+    pool_channels: int = 8
+    context_channels: int = 6
+    """Features that DecoNet sees outside the disks too."""
+    largest_window: int = 96
+    windows: int = 6
+    """For each training image."""
+    drop_share: float = 0.5
+    score_disks: bool = True
+    """Weigh the mean soft score by the height of the disk."""
+
+
+@dataclass(frozen=True)
 class SegmenterTraining:
     optimizer: Literal["adamw", "sgd"] = "adamw"
     learning_rate: float = 2e-3
@@ -79,7 +99,11 @@ class SegmenterTraining:
     """The paper's lambda."""
     ema_rate: float = 0.9996
     """For each step of a schedule of 180,000, and scaled to the schedule at hand."""
-    any_rotation: bool = True
+    augmentations: tuple[Augmentation, ...] = ("crop", "flip", "rotation", "scale")
+    tile_blur: float | None = None
+    """Centre crops as the labels fall, blurred by this sigma. None puts half of them anywhere."""
+    truth_grid: int = 64
+    """The side of the grid that holds each true mask."""
     scale_jitter: float = 0.2
     made_overlaps: float = 1.5
     """The mean number laid on a labelled crop."""
@@ -123,7 +147,7 @@ class GanTraining:
 @dataclass(frozen=True)
 class Preset:
     name: str
-    segmenter: MaskRCNNConfig
+    segmenter: MaskRCNNConfig | DiskMaskConfig
     training: SegmenterTraining
     generator: GeneratorConfig
     gan_training: GanTraining
@@ -181,7 +205,7 @@ PAPER = Preset(
         cuda_batch_factor=1,
         synthetic_share=0.5,
         unlabeled_weight=4.0,
-        any_rotation=False,
+        augmentations=("crop", "flip", "scale"),
         made_overlaps=0.0,
         strong_share=1.0,
         calibrate_offset=False,
@@ -211,4 +235,19 @@ PAPER = Preset(
     ),
 )
 
-PRESETS = {preset.name: preset for preset in (DEFAULT, PAPER)}
+DISKMASK = replace(
+    DEFAULT, segmenter=DiskMaskConfig(), training=SegmenterTraining(tile_blur=50, truth_grid=128)
+)
+
+PAPER_DISKMASK = replace(
+    PAPER,
+    segmenter=DiskMaskConfig(context_channels=0, score_disks=False),
+    training=replace(
+        DISKMASK.training, augmentations=("crop", "flip", "rotation"), made_overlaps=0
+    ),
+)
+
+PRESETS = {
+    (preset.name, preset.segmenter.architecture): preset
+    for preset in (DEFAULT, PAPER, DISKMASK, PAPER_DISKMASK)
+}

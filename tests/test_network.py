@@ -7,9 +7,9 @@ from torchvision.ops import roi_align
 
 from orgatk.data.dataset import ORGANOID
 from orgatk.models.maskrcnn.network import MaskRCNN
-from orgatk.models.maskrcnn.pooling import Pooler
 from orgatk.models.maskrcnn.unmixing import _hungarian
 from orgatk.models.pix2pixhd import Discriminators, Generator
+from orgatk.models.pooling import Pooler
 from orgatk.models.segmenter import Card
 from orgatk.models.soft_masks import SoftMasks
 from orgatk.presets import DEFAULT, PAPER

@@ -8,7 +8,7 @@ from orgatk.cli import options as opt
 
 def download(
     preset: Annotated[
-        PresetName | None, typer.Option(help="Fetch only this preset's backbone, not both.")
+        PresetName | None, typer.Option(help="Fetch only this preset's backbones.")
     ] = None,
     network: opt.NetworkOpt = "inception-v3",
 ) -> None:
@@ -20,8 +20,9 @@ def download(
     from orgatk.models.pretrained import INCEPTION, fetch
     from orgatk.presets import PRESETS
 
-    for name in [preset] if preset else PRESETS:
-        print(fetch(PRESETS[name].segmenter.backbone), flush=True)
+    wanted = (each for each in PRESETS.values() if preset in (None, each.name))
+    for backbone in dict.fromkeys(each.segmenter.backbone for each in wanted):
+        print(fetch(backbone), flush=True)
     if network == "inception-v3":
         print(fetch(INCEPTION))
     else:

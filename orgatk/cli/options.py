@@ -3,11 +3,11 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
-from orgatk.choices import FidNetwork, PresetName, Strategy
+from orgatk.choices import Architecture, Augmentation, FidNetwork, PresetName, Strategy
 
 
 def path_option(name: str, metavar: str, help: str) -> Any:
@@ -40,6 +40,13 @@ def _a_device(name: str) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9]\d*))?", name):
         raise typer.BadParameter("it must be auto, cpu, cuda or cuda:N.")
     return name
+
+
+def _augmentations(text: str | None) -> str | None:
+    known = get_args(Augmentation)
+    if text not in (None, "none") and not set(str(text).split(",")) <= set(known):
+        raise typer.BadParameter(f"it must be none, or some of {','.join(known)}.")
+    return text
 
 
 LabelsArg = Annotated[
@@ -76,6 +83,24 @@ DeviceOpt = Annotated[
 PresetOpt = Annotated[
     PresetName | None,
     typer.Option(help="The recipe. Without it: that of the starting model, or else default."),
+]
+ArchOpt = Annotated[
+    Architecture | None,
+    typer.Option(
+        help="diskmask suits long or crossing objects. Without it: that of --init, or maskrcnn."
+    ),
+]
+PointsOpt = Annotated[
+    str | None,
+    typer.Option(metavar="CATEGORY", help="Take DiskMask's points from these, such as nuclei."),
+]
+AugmentOpt = Annotated[
+    str | None,
+    typer.Option(
+        metavar="LIST",
+        help="Some of crop,flip,rotation,scale,elastic,curves, or none. Without it: the preset's.",
+        callback=_augmentations,
+    ),
 ]
 ValOpt = Annotated[
     Path | None,

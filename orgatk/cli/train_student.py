@@ -29,6 +29,8 @@ def train_student(
     minutes: opt.MinutesOpt = None,
     steps: opt.StepsOpt = None,
     preset: opt.PresetOpt = None,
+    arch: opt.ArchOpt = None,
+    augment: opt.AugmentOpt = None,
     val: opt.ValOpt = None,
     init: opt.InitOpt = None,
     weights: opt.WeightsOpt = None,
@@ -53,7 +55,7 @@ def train_student(
     guessed, drawn = (read_labels(path) if path else None for path in (pseudo, synthetic))
     path = destination.for_model(output, first, "student", [teacher, gan, init, weights])
     options = training_options(
-        "segmenter", limit, seed, device, preset, val, init or teacher, weights
+        "segmenter", limit, seed, device, preset, val, init or teacher, weights, arch, augment
     )
 
     from orgatk.training import student

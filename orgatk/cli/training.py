@@ -1,12 +1,14 @@
 """What the training commands do alike."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
-from orgatk.choices import PresetName
+from orgatk.choices import Architecture, Augmentation, PresetName
 from orgatk.cli.invocation import provenance
 from orgatk.data.dataset import Dataset
+from orgatk.errors import OrgatkError
 from orgatk.formats.datasets import read_dataset, require
 from orgatk.models.header import read_header
 from orgatk.presets import PRESETS
@@ -35,9 +37,23 @@ def training_options(
     val: Path | None,
     init: Path | None,
     weights: Path | None = None,
+    arch: Architecture | None = None,
+    augment: str | None = None,
+    points: str | None = None,
 ) -> "TrainingOptions":
     """Check the files, and only then import torch. `kind` is the kind of model being trained."""
-    inherited = read_header(init, kind)["notes"].get("preset") if init else None
+    header = read_header(init, kind) if init else {"notes": {}}
+    architecture = header.get("architecture") or arch or "maskrcnn"
+    if arch not in (None, architecture):
+        raise OrgatkError(f"{init} is a {architecture}, so it cannot start a {arch}.")
+    if points and architecture != "diskmask":
+        raise OrgatkError("Only DiskMask has reference points. Give --arch diskmask with --points.")
+    if points and init and points != header["card"]["points"]:
+        raise OrgatkError(f"{init} was not trained with --points {points}. Leave out one of them.")
+    recipe = PRESETS[preset or header["notes"].get("preset") or "default", architecture]
+    if augment:
+        chosen = tuple(name for name in get_args(Augmentation) if name in augment.split(","))
+        recipe = replace(recipe, training=replace(recipe.training, augmentations=chosen))
     validation = read_labels(val) if val else None
     if weights:
         require(weights)
@@ -45,8 +61,8 @@ def training_options(
     from orgatk.models.device import choose_device
     from orgatk.training.options import TrainingOptions
 
-    recipe = PRESETS[preset or inherited or "default"]
-    return TrainingOptions(recipe, limit, seed, choose_device(device), validation, init, weights)
+    chosen_device = choose_device(device)
+    return TrainingOptions(recipe, limit, seed, chosen_device, validation, init, weights, points)
 
 
 def emit_segmenter(model: "Segmenter", path: Path) -> None:

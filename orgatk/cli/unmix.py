@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Annotated
 
 from orgatk.cli import options as opt
+from orgatk.errors import OrgatkError
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +25,18 @@ def unmix(
     from orgatk.cli import destination
     from orgatk.cli.loading import open_segmenter
     from orgatk.formats.datasets import read_dataset
-    from orgatk.models.header import recorded_model
+    from orgatk.models.header import read_header, recorded_model
 
     dataset = read_dataset(labels, images)
     dataset.labeled_part()
     dataset.require_some_readable()
     path = destination.for_dataset(output, labels, "unmixed", [dataset])
-    segmenter = open_segmenter(model or recorded_model(dataset), device)
+    model = model or recorded_model(dataset)
+    if read_header(model, "segmenter")["architecture"] == "diskmask":
+        raise OrgatkError(
+            f"{model} is a DiskMask, which has no unmixing heads. Give a Mask R-CNN with --model."
+        )
+    segmenter = open_segmenter(model, device)
 
     from orgatk.inference.unmix import unmix_dataset
 

@@ -50,6 +50,8 @@ class Instance:
     ignored: bool = False
     """A region that is neither object nor background, like COCO's crowds."""
     appearance: Appearance | None = None
+    points: tuple[tuple[float, float], ...] = ()
+    """Reference points for training, where they are not the centroid. Files do not keep them."""
     extra: Mapping[str, Any] = field(default_factory=dict)
 
     @property

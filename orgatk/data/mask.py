@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 
@@ -50,6 +51,12 @@ class Mask:
         return np.reshape(self.box, (2, 2)).mean(0)
 
     @property
+    def centroid(self) -> np.ndarray:
+        """The centre of mass, as (x, y) from the image's corner."""
+        rows, columns = np.nonzero(self.pixels)
+        return np.array([self.x + columns.mean(), self.y + rows.mean()]) + 0.5
+
+    @property
     def extent(self) -> float:
         """The side of a square as large as the box."""
         return float(np.sqrt(self.pixels.size))
@@ -72,6 +79,14 @@ class Mask:
         if x0 < x1 and y0 < y1:
             window[y0 - top : y1 - top, x0 - left : x1 - left] = self._crop(x0, y0, x1, y1)
         return window
+
+    def without_fragments(self, least: int) -> "Mask":
+        """Without the connected parts of under `least` pixels."""
+        if least <= 1 or not self.area:
+            return self
+        _, parts, stats, _ = cv2.connectedComponentsWithStats(self.pixels.astype(np.uint8))
+        large = stats[:, cv2.CC_STAT_AREA] >= least
+        return self if large[1:].all() else Mask.trimmed(large.take(parts) & self.pixels, self.x, self.y)
 
     def shared_area(self, other: "Mask") -> int:
         a, b = self.box, other.box

@@ -1,6 +1,8 @@
-"""How masks overlap one another."""
+"""How masks overlap one another. Only neighbours are compared, so time follows their number."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,17 +11,31 @@ from orgatk.data.mask import Mask, boxes_of
 SEVERE_SHARE = 1 / 3
 
 
+class Pairs(NamedTuple):
+    """Indices into two lists, sorted by the first and then the second, and pixels in common."""
+
+    first: np.ndarray
+    second: np.ndarray
+    shared: np.ndarray
+
+
 def areas_of(masks: Sequence[Mask]) -> np.ndarray:
     return np.array([mask.area for mask in masks], np.int64)
 
 
+def overlapping_pairs(first: Sequence[Mask], second: Sequence[Mask]) -> Pairs:
+    """Every mask of `first` with every mask of `second` that it shares a pixel with."""
+    i, j = meeting_boxes(boxes_of(first), boxes_of(second))
+    areas = (first[a].shared_area(second[b]) for a, b in zip(i.tolist(), j.tolist(), strict=True))
+    shared = np.fromiter(areas, np.int64, len(i))
+    return Pairs(i[shared > 0], j[shared > 0], shared[shared > 0])
+
+
 def shared_areas(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
-    """Pixels in common, as (len(first), len(second))."""
-    a, b = boxes_of(first)[:, None], boxes_of(second)[None]
-    boxes_meet = ((a[..., :2] < b[..., 2:]) & (b[..., :2] < a[..., 2:])).all(-1)
-    shared = np.zeros(boxes_meet.shape, np.int64)
-    for i, j in np.argwhere(boxes_meet).tolist():
-        shared[i, j] = first[i].shared_area(second[j])
+    """Pixels in common, as (len(first), len(second)). Long lists need `overlapping_pairs`."""
+    pairs = overlapping_pairs(first, second)
+    shared = np.zeros((len(first), len(second)), np.int64)
+    shared[pairs.first, pairs.second] = pairs.shared
     return shared
 
 
@@ -33,26 +49,73 @@ def ious(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
 
 def overlapped_shares(masks: Sequence[Mask]) -> np.ndarray:
     """The share of each mask's area that any other mask covers."""
-    touching = shared_areas(masks, masks) > 0
-    np.fill_diagonal(touching, False)
+    boxes = boxes_of(masks)
+    i, j = meeting_boxes(boxes, boxes)
     shares = np.zeros(len(masks))
-    for index in np.flatnonzero(touching.any(1)).tolist():
-        others = Mask.union([masks[other] for other in np.flatnonzero(touching[index]).tolist()])
-        shares[index] = masks[index].shared_area(others) / masks[index].area
+    for index, others in _grouped(i[i != j], j[i != j]).items():
+        mask = masks[index]
+        cover = np.zeros_like(mask.pixels)
+        for other in others:
+            cover |= masks[other].within(*mask.box)
+        shares[index] = np.count_nonzero(cover & mask.pixels) / max(mask.area, 1)
     return shares
 
 
 def distinct(masks: Sequence[Mask], max_iou: float) -> list[int]:
     """Indices of the masks that do not repeat an earlier one that was itself kept."""
     areas, boxes = areas_of(masks), boxes_of(masks)
-    kept: list[int] = []
-    for index, mask in enumerate(masks):
-        # The boxes bound the shared area, which rules out most pairs without reading a pixel.
-        sides = np.minimum(boxes[kept, 2:], mask.box[2:]) - np.maximum(
-            boxes[kept, :2], mask.box[:2]
-        )
-        needed = (areas[kept] + mask.area) * max_iou / (1 + max_iou)
-        rivals = np.flatnonzero(sides.clip(0).prod(1) > needed)
-        if all(mask.shared_area(masks[kept[rival]]) <= needed[rival] for rival in rivals):
-            kept.append(index)
-    return kept
+    i, j = meeting_boxes(boxes, boxes)
+    # The boxes bound the shared area, which rules out most pairs without reading a pixel.
+    at_most, share = _shared_sides(boxes[i], boxes[j]).prod(1), max_iou / (1 + max_iou)
+    possible = (j < i) & (at_most > share * (areas[i] + areas[j]))
+    repeats: set[int] = set()
+    for index, earlier in _grouped(i[possible], j[possible]).items():
+        mask, rivals = masks[index], (masks[other] for other in earlier if other not in repeats)
+        if any(mask.shared_area(rival) > share * (mask.area + rival.area) for rival in rivals):
+            repeats.add(index)
+    return [index for index in range(len(masks)) if index not in repeats]
+
+
+def meeting_boxes(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted pairs of indices at which (n, 4) and (m, 4) whole-pixel boxes overlap."""
+    if len(first) * len(second) <= 64**2:
+        i, j = np.indices((len(first), len(second))).reshape(2, -1)
+    else:
+        i, j = _sharing_a_cell(first, second)
+    meet = (_shared_sides(first[i], second[j]) > 0).all(1)
+    return i[meet], j[meet]
+
+
+def _shared_sides(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.minimum(first[:, 2:], second[:, 2:]) - np.maximum(first[:, :2], second[:, :2])
+
+
+def _sharing_a_cell(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """On a grid whose cells are as large as the mean box, so that the mean box is in a few."""
+    boxes = np.concatenate([first, second])
+    side = int(np.sqrt(np.mean((boxes[:, 2:] - boxes[:, :2]).max(1) ** 2))) + 1
+    corners = (boxes - boxes.min()) // side
+    spans = corners[:, 2:] - corners[:, :2] + 1
+    box, place = _counting_up(spans.prod(1))
+    down, across = np.divmod(place, spans[box, 0])
+    cells = (corners[box, 1] + down) * (corners.max() + 1) + corners[box, 0] + across
+
+    split = np.searchsorted(box, len(first))
+    by_cell = split + np.argsort(cells[split:])
+    start, end = (np.searchsorted(cells[by_cell], cells[:split], s) for s in ("left", "right"))
+    entry, place = _counting_up(end - start)
+    i, j = box[entry], box[by_cell[start[entry] + place]] - len(first)
+    return np.divmod(np.unique(i * len(second) + j), len(second))
+
+
+def _counting_up(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Counts of [2, 3] give [0, 0, 1, 1, 1] and [0, 1, 0, 1, 2]."""
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]
+
+
+def _grouped(keys: np.ndarray, values: np.ndarray) -> dict[int, list[int]]:
+    groups = defaultdict(list)
+    for key, value in zip(keys.tolist(), values.tolist(), strict=True):
+        groups[key].append(value)
+    return groups

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from orgatk.data.dataset import Image, Instance, Status
+from orgatk.data.mask import Mask
 from orgatk.errors import UnreadableImageError
 from orgatk.inference.tiling import Tile, batches, stacked, tiles_of
 from orgatk.models.device import fastest_precision
@@ -37,8 +38,13 @@ class Encoded:
         """Each detection in its image's own pixels, beside the index of its tile."""
         masks, categories = found.masks.to("cpu"), self.model.card.categories
         rows = masks.images.tolist(), masks.windows.numpy(), masks.grids.numpy()
+
+        def mask(tile: int, window: np.ndarray, grid: np.ndarray) -> Mask:
+            pasted = self.tiles[tile].paste(window, grid, pixel_threshold)
+            return pasted.without_fragments(self.model.min_fragment)
+
         return [
-            (tile, Instance(self.tiles[tile].paste(window, grid, pixel_threshold), category, score))
+            (tile, Instance(mask(tile, window, grid), category, score))
             for tile, window, grid, category, score in zip(
                 *rows,
                 (categories[index].id for index in found.classes.tolist()),

@@ -37,6 +37,7 @@ def predict_images(
     weak: np.random.Generator | None = None,
 ) -> Iterator[Image]:
     """`weak` draws the weak augmentation under which an EMA teacher relabels."""
+    unmix = unmix and model.unmixes
 
     def work(encoded: Encoded) -> list[list[Instance]]:
         # Unmixing looks under `min_score` too, so that a higher one only cuts the same result.
@@ -57,7 +58,7 @@ def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:
         categories=model.card.categories,
         made_with=model.file,
         threshold=threshold,
-        notes={},
+        notes={"points": model.card.points} if model.card.points else {},
     )
 
 

@@ -49,6 +49,10 @@ def fastest_precision(device: torch.device) -> AbstractContextManager[object]:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device))
 
 
+def working_type(device: torch.device) -> torch.dtype:
+    return torch.bfloat16 if torch.is_autocast_enabled(device.type) else torch.float32
+
+
 def full_precision(like: torch.Tensor) -> AbstractContextManager[object]:
     return torch.autocast(like.device.type, enabled=False)
 

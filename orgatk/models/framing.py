@@ -25,6 +25,8 @@ class Framing:
     """From labels to their objects, in pixels. See `training.calibration`."""
     diameter: float = 40.0
     """That of a disc with the median object's area, in the image's own pixels."""
+    length: float = 40.0
+    """The longer side of the median object's box, at working size."""
 
     @classmethod
     def learnt_from(cls, labeled: Dataset) -> "Framing":
@@ -39,7 +41,9 @@ class Framing:
             spreads += [shading[i.mask.slices][i.mask.pixels].std() for i in image.objects]
         area = float(np.median([instance.mask.area for instance in labeled.objects]))
         contrast = max(float(np.median(spreads)), 1e-2)
-        return replace(framing, contrast=contrast, diameter=round(2 * math.sqrt(area / math.pi), 1))
+        length = float(np.median([max(instance.mask.pixels.shape) for instance in labeled.objects]))
+        diameter = round(2 * math.sqrt(area / math.pi), 1)
+        return replace(framing, contrast=contrast, diameter=diameter, length=length * framing.scale)
 
     def for_diameter(self, diameter: float) -> "Framing":
         """For images at another magnification, whose median object is this wide."""

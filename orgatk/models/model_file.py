@@ -15,13 +15,11 @@ from orgatk import __version__
 from orgatk.data.dataset import Category
 from orgatk.errors import OrgatkError
 from orgatk.formats.atomic import write_whole
+from orgatk.models.architectures import segmenter_class
 from orgatk.models.device import on_device
 from orgatk.models.framing import Framing
 from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header, reference
-from orgatk.models.maskrcnn.network import MaskRCNN
 from orgatk.models.segmenter import Card, Segmenter
-
-ARCHITECTURES: dict[str, type[Segmenter]] = {MaskRCNN.architecture: MaskRCNN}
 
 
 def save_segmenter(model: Segmenter, path: Path) -> None:
@@ -38,7 +36,7 @@ def save_segmenter(model: Segmenter, path: Path) -> None:
 
 def load_segmenter(path: Path, device: torch.device | str = "cpu") -> Segmenter:
     with loading(path, "segmenter") as (header, weights):
-        architecture, card = ARCHITECTURES[header["architecture"]], as_tuples(header["card"])
+        architecture, card = segmenter_class(header["architecture"]), as_tuples(header["card"])
         card["categories"] = tuple(Category(*entry) for entry in card["categories"])
         card["framing"] = Framing(**card["framing"])
         card["notes"] = header["notes"]

@@ -7,6 +7,8 @@ from orgatk.errors import OrgatkError
 
 WEIGHTS_FILE = "model.safetensors"
 INCEPTION = "inception_v3.tv_in1k"
+# Brings shading, whose spread is 1 inside objects, to about that of ImageNet's pictures.
+INPUT_GAIN = 0.5
 
 
 def fetch(name: str) -> Path:
@@ -36,3 +38,10 @@ def create_pretrained(name: str, weights: Path | None, **options: Any) -> Any:
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **options)
     except Exception as error:  # timm passes on whatever its loaders raise.
         raise OrgatkError(f"{file} does not hold the weights of {name}.") from error
+
+
+def freeze_depthwise(trunk: Any) -> None:
+    """Their gradients take a quarter of a step on a CPU, and ImageNet's filters serve as well."""
+    for layer in trunk.modules():
+        if getattr(layer, "groups", 1) > 1:
+            layer.requires_grad_(False)

@@ -4,6 +4,7 @@ All coordinates here are those of the shading, as `Framing` makes it.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -17,6 +18,8 @@ from orgatk.models.soft_masks import SoftMasks
 
 Features = dict[int, Tensor]
 """Maps by their stride, which only the segmenter that made them reads."""
+PIXELS = 1
+"""The stride under which the shading itself is kept among the features."""
 
 
 @dataclass
@@ -27,6 +30,8 @@ class Card:
     framing: Framing = field(default_factory=Framing)
     threshold: float = 0.5
     pseudo_threshold: float | None = None
+    points: str | None = None
+    """The category that gave the reference points."""
     trained_on: tuple[str, ...] = ()
     """Fingerprints of the images."""
     notes: dict[str, Any] = field(default_factory=dict)
@@ -42,6 +47,10 @@ class Batch:
     classes: Tensor
     """(truths,): indices into the card's categories."""
     ignored: SoftMasks
+    points: Tensor
+    """(points, 2): the reference points that the labels give."""
+    owners: Tensor
+    """(points,): the truth that each stands for."""
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(part.to(device) for part in vars(self).values()))
@@ -70,9 +79,8 @@ class Segmenter(nn.Module, ABC):
     """Whether it has the heads that `decompose` needs."""
     size_multiple: ClassVar[int] = 32
     """Images are padded to a multiple of this."""
-
-    backbone: nn.Module
-    """The part that starts from ImageNet weights."""
+    min_fragment: ClassVar[int] = 0
+    """Parts of a mask with fewer pixels are removed, in labels and predictions."""
 
     def __init__(self, config: Any, card: Card) -> None:
         super().__init__()
@@ -83,6 +91,10 @@ class Segmenter(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @abstractmethod
+    def slow_parameters(self) -> Iterator[nn.Parameter]:
+        """Those that ImageNet has nearly right, and that learn at a lower rate."""
 
     @abstractmethod
     def load_imagenet(self, weights: Path | None) -> None:

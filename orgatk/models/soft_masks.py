@@ -25,16 +25,20 @@ class SoftMasks:
 
     @classmethod
     def of(
-        cls, placed: Sequence[tuple[Mask, np.ndarray, int]], height: float, width: float
+        cls,
+        placed: Sequence[tuple[Mask, np.ndarray, int]],
+        height: float,
+        width: float,
+        size: int = GRID_SIZE,
     ) -> "SoftMasks":
         """From each mask, its matrix and its image. What leaves height x width is cut off."""
         windows = np.zeros((len(placed), 4), np.float32)
-        grids = np.zeros((len(placed), GRID_SIZE, GRID_SIZE), np.float32)
+        grids = np.zeros((len(placed), size, size), np.float32)
         for index, (mask, matrix, _) in enumerate(placed):
             box = warp_box(np.add(mask.box, (-1, -1, 1, 1)), matrix)
             corner = np.clip(box[:2], 0, (width - 1, height - 1))
             windows[index] = *corner, *np.clip(box[2:], corner + 1, (width, height))
-            grids[index] = mask_to_grid(mask, matrix, windows[index], GRID_SIZE)
+            grids[index] = mask_to_grid(mask, matrix, windows[index], size)
         images = torch.tensor([image for _, _, image in placed], dtype=torch.long)
         return cls(torch.from_numpy(windows), torch.from_numpy(grids), images)
 
@@ -50,6 +54,11 @@ class SoftMasks:
     def areas(self) -> Tensor:
         return self.grids.mean((1, 2)) * sides(self.windows).prod(1)
 
+    def centroids(self) -> Tensor:
+        profiles = torch.stack([self.grids.sum(1), self.grids.sum(2)], 1) + 1e-6
+        centres = cell_centres(self.windows, self.grids.shape[-1])
+        return (profiles * centres).sum(2) / profiles.sum(2)
+
     def boxes(self) -> Tensor:
         """The box around each mask. An empty one gets its whole window."""
         size = self.grids.shape[-1]
@@ -60,10 +69,7 @@ class SoftMasks:
 
     def seen_through(self, windows: Tensor, size: int) -> Tensor:
         """Each mask on a grid over another window, as (n, size, size)."""
-        own = self.windows[:, :, None]
-        points = 2 * (cell_centres(windows, size) - own[:, :2]) / (own[:, 2:] - own[:, :2]) - 1
-        grid = torch.stack(torch.broadcast_tensors(points[:, 0, None], points[:, 1, :, None]), -1)
-        return functional.grid_sample(self.grids[:, None], grid, align_corners=False)[:, 0]
+        return sampled(self.grids[:, None], self.windows, cell_points(windows, size))[:, 0]
 
 
 def sides(boxes: Tensor) -> Tensor:
@@ -80,6 +86,18 @@ def cell_centres(windows: Tensor, size: int) -> Tensor:
     """(n, 2, size): the x of each column and the y of each row of a grid over each window."""
     steps = (torch.arange(size, device=windows.device) + 0.5) / size
     return windows[:, :2, None] + sides(windows)[..., None] * steps
+
+
+def cell_points(windows: Tensor, size: int) -> Tensor:
+    """(n, size, size, 2): the (x, y) of each cell."""
+    x, y = cell_centres(windows, size).unbind(1)
+    return torch.stack(torch.broadcast_tensors(x[:, None], y[..., None]), -1)
+
+
+def sampled(grids: Tensor, windows: Tensor, points: Tensor) -> Tensor:
+    """(n, channels, ...) grids that lie over `windows`, read at (n, height, width, 2) points."""
+    corners, extents = windows[:, None, None, :2], sides(windows)[:, None, None]
+    return functional.grid_sample(grids, 2 * (points - corners) / extents - 1, align_corners=False)
 
 
 def soft_iou(first: Tensor, second: Tensor) -> Tensor:

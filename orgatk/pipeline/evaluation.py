@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from orgatk.analysis.overlay import contact_sheet
 from orgatk.data.dataset import Dataset, Image
+from orgatk.data.points import with_points
 from orgatk.errors import OrgatkError
 from orgatk.formats.atomic import write_whole
 from orgatk.formats.images import encode_png
@@ -50,6 +51,7 @@ def evaluate(
     """`min_score` defaults to the threshold that the predictions record."""
     if min_score is None:
         min_score = UNKNOWN_THRESHOLD if predicted.threshold is None else predicted.threshold
+    truth = with_points(truth, predicted.notes.get("points"))
     pairs = pair_images(truth, predicted)
     with suppress(OrgatkError):  # Predictions can be scored without the model that made them.
         header = read_header(recorded_model(predicted), "segmenter")

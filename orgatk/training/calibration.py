@@ -12,7 +12,6 @@ from dataclasses import replace
 import numpy as np
 
 from orgatk.data.dataset import Image
-from orgatk.data.mask import Mask
 from orgatk.data.overlap import ious
 from orgatk.inference.predict import TAIL_SCORE, predict_images
 from orgatk.metrics.matching import Comparison
@@ -38,7 +37,7 @@ def calibrate_offset(model: Segmenter, images: Sequence[Image]) -> None:
     for truth, found in zip(images, predict_images(images, model, 0.3, unmix=False), strict=True):
         true_masks, masks = ([i.mask for i in image.objects] for image in (truth, found))
         for row, column in np.argwhere(ious(masks, true_masks) > MIN_IOU):
-            shifts.append(_centroid(masks[row]) - _centroid(true_masks[column]))
+            shifts.append(masks[row].centroid - true_masks[column].centroid)
     if len(shifts) >= MIN_PAIRS:
         framing = model.card.framing
         x, y = np.clip(np.median(shifts, axis=0) + framing.label_offset, -MAX_OFFSET, MAX_OFFSET)
@@ -50,8 +49,3 @@ def calibrate_threshold(model: Segmenter, images: Sequence[Image]) -> dict[str, 
     comparisons = list(map(Comparison.of, images, predict_images(images, model, TAIL_SCORE)))
     model.card.threshold = best_threshold(comparisons)
     return score(comparisons, model.card.threshold)
-
-
-def _centroid(mask: Mask) -> np.ndarray:
-    rows, columns = np.nonzero(mask.pixels)
-    return np.array([mask.x + columns.mean(), mask.y + rows.mean()])

@@ -9,11 +9,15 @@ import numpy as np
 
 from orgatk.data.compositor import Cutout, lay_over
 from orgatk.data.dataset import Image, Instance, Pixels
+from orgatk.data.overlap import areas_of
 from orgatk.data.warp import similarity, translation, warp, warp_box
 from orgatk.models.framing import Framing
+from orgatk.presets import SegmenterTraining
 
 CACHE_BYTES = 512 << 20
 ON_OBJECT_SHARE = 0.5
+NEAR_LABELS_SHARE = 0.85
+"""The rest fall anywhere, so that well rims and debris far from any label are learnt too."""
 
 
 @dataclass
@@ -65,22 +69,39 @@ def crop_centre(
     return rng.uniform(inset, extent - inset)
 
 
+def near_labels(
+    image: Image, to_shading: np.ndarray, sigma: float, rng: np.random.Generator
+) -> np.ndarray:
+    """A draw from the image's masks, blurred: one of their pixels, moved by Gaussian noise."""
+    masks = [instance.mask for instance in image.objects]
+    areas = areas_of(masks)
+    mask = masks[rng.choice(len(masks), p=areas / areas.sum())]
+    row, column = np.argwhere(mask.pixels)[rng.integers(mask.area)]
+    return (to_shading @ (mask.x + column, mask.y + row, 1))[:2] + rng.normal(0, sigma, 2)
+
+
 def random_crop(
     image: Image,
     shading: np.ndarray,
     to_shading: np.ndarray,
     size: int,
+    recipe: SegmenterTraining,
     rng: np.random.Generator,
-    *,
-    any_rotation: bool,
-    scale_jitter: float,
 ) -> Crop:
-    scale = np.exp(rng.uniform(-scale_jitter, scale_jitter))
+    allowed = recipe.augmentations
+    scale = np.exp(rng.uniform(-1, 1) * recipe.scale_jitter * ("scale" in allowed))
     # Right angles keep their place, since objects cut by an image's border meet it squarely.
     degrees = rng.uniform(0, 360) if rng.random() < 0.7 else 90 * int(rng.integers(4))
-    centre = crop_centre(image, to_shading, size / scale, rng, ON_OBJECT_SHARE)
-    middle = size / 2, size / 2
-    view = similarity(centre, middle, degrees * any_rotation, scale, mirrored=rng.random() < 0.5)
+    if "crop" not in allowed:
+        centre = np.array(shading.shape[1::-1]) / 2
+    elif recipe.tile_blur and image.objects and rng.random() < NEAR_LABELS_SHARE:
+        centre = near_labels(image, to_shading, recipe.tile_blur, rng)
+    else:
+        centre = crop_centre(image, to_shading, size / scale, rng, ON_OBJECT_SHARE)
+    mirrored = rng.random() < 0.5 and "flip" in allowed
+    view = similarity(
+        centre, (size / 2, size / 2), degrees * ("rotation" in allowed), scale, mirrored
+    )
     matrix = view @ to_shading
     shown = [(i, matrix) for i in image.instances if in_view(i, matrix, size)]
     return Crop(warp(shading, view, size, size, sharp=True), shown)

@@ -22,3 +22,5 @@ class TrainingOptions:
     """A model to start from."""
     weights: Path | None = None
     """The backbone's ImageNet weights, where they cannot be downloaded."""
+    points: str | None = None
+    """The category whose objects give DiskMask its reference points."""

@@ -25,3 +25,10 @@ def strong(shading: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         (left, top), (width, height) = rng.integers(size, size=2), rng.integers(4, 17, size=2)
         shading[top : top + height, left : left + width] = 0
     return shading
+
+
+def curved(shading: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random, strictly increasing curve that leaves the background where it is."""
+    knots = np.array([-100, -4, -2, -1, 0, 1, 2, 4, 100])
+    levels = np.cumsum([0, *(np.diff(knots) * np.exp(rng.uniform(-0.5, 0.5, len(knots) - 1)))])
+    return np.interp(shading, knots, levels - levels[knots == 0]).astype(np.float32)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from orgatk.models.soft_masks import SoftMasks
 from orgatk.presets import SegmenterTraining
 from orgatk.training import photometry
 from orgatk.training.crops import Crop, ShadingCache, add_overlap, pick_image, random_crop
+from orgatk.training.elastic import deformed
 
 IMAGES_TO_CUT_FROM = 100
 # An object that is mostly outside the crop is neither taught nor held against the model. That
@@ -37,7 +39,8 @@ class Sampler:
         self.sources, self.card, self.recipe = sources, card, recipe
         self.batch_factor = batch_factor
         sides = (max(i.height, i.width) for images in vars(sources).values() for i in images)
-        self.size = min(recipe.crop, 32 * math.ceil(max(max(sides) * card.framing.scale, 64) / 32))
+        whole = 32 * math.ceil(max(max(sides) * card.framing.scale, 64) / 32)
+        self.size = min(recipe.crop, whole) if "crop" in recipe.augmentations else whole
         self.shading = ShadingCache(card.framing)
         donors = (
             (sources.real or sources.pseudo)[:IMAGES_TO_CUT_FROM] if recipe.made_overlaps else []
@@ -54,7 +57,8 @@ class Sampler:
             for _ in range(count):
                 crops.append(self._crop(images, rng))
                 weights.append(weight / count)
-        return self._collate(crops, weights)
+        batch = self._collate(crops, weights)
+        return deformed(batch, rng) if "elastic" in self.recipe.augmentations else batch
 
     def _plan(self, rng: np.random.Generator) -> list[tuple[list[Image], int, float]]:
         """How many crops come from each source, and its weight in the loss (Eq. 15)."""
@@ -77,17 +81,11 @@ class Sampler:
         recipe, framing, image = self.recipe, self.card.framing, pick_image(source, rng)
         # The generator learns from mirrored crops, so it draws objects squarely on their masks.
         own = replace(framing, label_offset=(0, 0)) if source is self.sources.synthetic else framing
-        crop = random_crop(
-            image,
-            self.shading(image),
-            own.matrix(image),
-            self.size,
-            rng,
-            any_rotation=recipe.any_rotation,
-            scale_jitter=recipe.scale_jitter,
-        )
+        crop = random_crop(image, self.shading(image), own.matrix(image), self.size, recipe, rng)
         for _ in range(rng.poisson(recipe.made_overlaps) if self.cutouts else 0):
             add_overlap(crop, self.cutouts[rng.integers(len(self.cutouts))], framing, rng)
+        if "curves" in recipe.augmentations:
+            crop.shading = photometry.curved(crop.shading, rng)
         strong = source is not self.sources.real and rng.random() < recipe.strong_share
         crop.shading = (photometry.strong if strong else photometry.weak)(crop.shading, rng)
         return crop
@@ -95,7 +93,8 @@ class Sampler:
     def _collate(self, crops: Sequence[Crop], weights: list[float]) -> Batch:
         size = self.size
         placed = [(*entry, index) for index, crop in enumerate(crops) for entry in crop.instances]
-        masks = SoftMasks.of([(i.mask, matrix, index) for i, matrix, index in placed], size, size)
+        outlines = [(instance.mask, matrix, index) for instance, matrix, index in placed]
+        masks = SoftMasks.of(outlines, size, size, self.recipe.truth_grid)
         whole = torch.tensor([i.mask.area * abs(np.linalg.det(matrix)) for i, matrix, _ in placed])
         marked = torch.tensor([instance.ignored for instance, _, _ in placed], dtype=torch.bool)
         visible = masks.grids.amax((1, 2)) >= 0.5
@@ -104,10 +103,18 @@ class Sampler:
         classes = torch.tensor(
             [index_of.get(i.category, 0) for i, _, _ in placed], dtype=torch.long
         )
+        points = [
+            (*(matrix @ (x, y, 1))[:2], owner)
+            for owner, (instance, matrix, _) in enumerate(compress(placed, taught.tolist()))
+            for x, y in instance.points
+        ]
+        located = torch.tensor(points, dtype=torch.float32).view(-1, 3)
         return Batch(
             shading=torch.from_numpy(np.stack([c.shading for c in crops])).permute(0, 3, 1, 2),
             weights=torch.tensor(weights),
             truths=masks[taught],
             classes=classes[taught],
             ignored=masks[visible & ~taught],
+            points=located[:, :2],
+            owners=located[:, 2].long(),
         )

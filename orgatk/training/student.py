@@ -24,6 +24,7 @@ from orgatk.training.supervised import (
     read_all,
     real_labels,
     starting_model,
+    taught,
 )
 
 log = logging.getLogger(__name__)
@@ -124,8 +125,7 @@ def train_student(
         model = starting_model(next(part for part in parts if part), options)
     if teacher and _blueprint(teacher) != _blueprint(model):
         raise OrgatkError("--init and --teacher differ in architecture or categories. Give one.")
-    categories = model.card.categories
-    sources = Sources(*(list(p.in_categories(categories).images) if p else [] for p in parts))
+    sources = Sources(*(taught(part, model) if part else [] for part in parts))
     read_all(sources.synthetic)
 
     recipe = options.preset.training

@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from orgatk.data.dataset import Dataset, Image, fingerprint
+from orgatk.data.points import with_points
+from orgatk.models.architectures import segmenter_class
 from orgatk.models.device import on_device
 from orgatk.models.framing import Framing
-from orgatk.models.maskrcnn.network import MaskRCNN
 from orgatk.models.model_file import load_segmenter
 from orgatk.models.segmenter import Batch, Card, Segmenter
 from orgatk.presets import SegmenterTraining
@@ -23,6 +25,8 @@ log = logging.getLogger(__name__)
 
 OFFSET_CHECKS = 0.15, 0.3, 0.6
 """Early on, before the model has learnt each label's own error by heart."""
+THIN_FILL = 0.3
+"""The share of a square on its longer side under which an object is long and thin."""
 
 
 class SupervisedObjective:
@@ -57,7 +61,8 @@ class SupervisedObjective:
 def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     labeled = real_labels(labeled)
     model = starting_model(labeled, options)
-    sources = Sources(list(labeled.in_categories(model.card.categories).images), [], [])
+    suggest_diskmask(labeled, model)
+    sources = Sources(taught(labeled, model), [], [])
     return fit(SupervisedObjective(model, sources, options.preset.training), options, "Teacher")
 
 
@@ -72,17 +77,37 @@ def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     torch.manual_seed(options.seed)
     if options.init:
         return load_segmenter(options.init, options.device)
-    framing = Framing.learnt_from(labeled)
-    model = MaskRCNN(options.preset.segmenter, Card(labeled.used_categories(), framing))
+    labeled, config = with_points(labeled, options.points), options.preset.segmenter
+    card = Card(labeled.used_categories(), Framing.learnt_from(labeled), points=options.points)
+    model = segmenter_class(config.architecture)(config, card)
     model.load_imagenet(options.weights)
     return on_device(model, options.device)
+
+
+def taught(labeled: Dataset, model: Segmenter) -> list[Image]:
+    """The labels in the model's own terms."""
+    images = with_points(labeled, model.card.points).in_categories(model.card.categories).images
+    tidied = (
+        (replace(i, mask=i.mask.without_fragments(model.min_fragment)) for i in image.instances)
+        for image in images
+    )
+    return [
+        image.labeled(instance for instance in instances if instance.mask.area)
+        for image, instances in zip(images, tidied, strict=True)
+    ]
+
+
+def suggest_diskmask(labeled: Dataset, model: Segmenter) -> None:
+    fill = np.median([i.mask.area / max(i.mask.pixels.shape) ** 2 for i in labeled.objects])
+    if model.unmixes and fill < THIN_FILL:
+        log.info("These objects are long and thin. --arch diskmask outlines such objects better")
 
 
 def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> Segmenter:
     """Check every image, train, and calibrate."""
     sources, recipe, card = objective.sources, objective.recipe, objective.model.card
     seen = read_all([*sources.real, *sources.pseudo])
-    val = options.val.labeled_part().in_categories(card.categories).images if options.val else ()
+    val = taught(options.val.labeled_part(), objective.model) if options.val else []
     if leaked := len(read_all(val) & seen):
         log.warning("%d of the --val images are also trained on, so their scores flatter", leaked)
 
@@ -114,7 +139,7 @@ def read_all(images: Sequence[Image]) -> set[str]:
 
 
 def _optimizer(model: Segmenter, recipe: SegmenterTraining) -> torch.optim.Optimizer:
-    backbone = set(model.backbone.parameters())
+    backbone = set(model.slow_parameters())
     learnt = [parameter for parameter in model.parameters() if parameter.requires_grad]
     groups = [
         {

@@ -8,12 +8,9 @@ from timm.layers import freeze_batch_norm_2d
 from torch import Tensor, nn
 from torch.nn import functional
 
-from orgatk.models.pretrained import create_pretrained
+from orgatk.models.pretrained import INPUT_GAIN, create_pretrained
 from orgatk.models.segmenter import Features
 from orgatk.presets import MaskRCNNConfig
-
-# Brings shading, whose spread is 1 inside objects, to about that of ImageNet's pictures.
-INPUT_GAIN = 0.5
 
 
 class Trunk(nn.Module):

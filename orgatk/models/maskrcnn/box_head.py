@@ -6,7 +6,7 @@ from torch.nn import functional
 from torchvision.ops import sigmoid_focal_loss
 
 from orgatk.models.maskrcnn import boxes as box_ops
-from orgatk.models.maskrcnn.pooling import Pooler
+from orgatk.models.pooling import Pooler
 from orgatk.models.soft_masks import grown
 from orgatk.presets import MaskRCNNConfig
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from orgatk.models.device import full_precision
-from orgatk.models.maskrcnn.pooling import Pooler
+from orgatk.models.pooling import Pooler
 from orgatk.presets import MaskRCNNConfig
 
 

@@ -1,6 +1,7 @@
 """Mask R-CNN, put together behind the segmenter interface."""
 
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
@@ -12,10 +13,18 @@ from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.models.maskrcnn.backbone import Pyramid, Trunk
 from orgatk.models.maskrcnn.box_head import BoxHead
 from orgatk.models.maskrcnn.mask_heads import Poolers, mask_head
-from orgatk.models.maskrcnn.pooling import Pooler
 from orgatk.models.maskrcnn.proposals import ProposalNetwork
 from orgatk.models.maskrcnn.unmixing import UnmixingBranch
-from orgatk.models.segmenter import Batch, Card, Decomposition, Detections, Features, Segmenter
+from orgatk.models.pooling import Pooler, pixel_pooler
+from orgatk.models.segmenter import (
+    PIXELS,
+    Batch,
+    Card,
+    Decomposition,
+    Detections,
+    Features,
+    Segmenter,
+)
 from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, soft_iou
 from orgatk.presets import MaskRCNNConfig
 
@@ -28,8 +37,6 @@ CHILD_REFINEMENTS = 2
 # The existence from which a child keeps its full score. It is low because an object between two
 # slots' homes shares its existence between them.
 SURE_IF_MERGED, SURE_IF_COMPANY = 0.2, 0.5
-PIXELS = 1
-"""The stride under which the shading itself is kept among the features."""
 
 
 class MaskRCNN(Segmenter):
@@ -37,7 +44,6 @@ class MaskRCNN(Segmenter):
     config_type = MaskRCNNConfig
     unmixes = True
     config: MaskRCNNConfig
-    backbone: Trunk
 
     def __init__(self, config: MaskRCNNConfig, card: Card) -> None:
         super().__init__(config, card)
@@ -52,6 +58,9 @@ class MaskRCNN(Segmenter):
         self.unmixer = UnmixingBranch(config, channels)
         if config.he_init:
             self._he_init()
+
+    def slow_parameters(self) -> Iterator[nn.Parameter]:
+        return self.backbone.parameters()
 
     def load_imagenet(self, weights: Path | None) -> None:
         self.backbone.load_imagenet(weights)
@@ -136,13 +145,9 @@ class MaskRCNN(Segmenter):
                     nn.init.kaiming_normal_(layer.get_parameter("weight"))
 
     def _poolers(self, features: Features) -> Poolers:
-        shading = features[PIXELS]
-        # Large windows read averaged pixels, so that a thin rim cannot fall between samples.
-        pixels = {1: shading} | {n: functional.avg_pool2d(shading, n) for n in (2, 4, 8)}
         levels = {stride: features[stride] for stride in self.config.strides}
-        return Poolers(
-            Pooler(levels, self.config.finest_roi_side), Pooler(pixels, self.mask_head.size)
-        )
+        pixels = pixel_pooler(features[PIXELS], self.mask_head.size)
+        return Poolers(Pooler(levels, self.config.finest_roi_side), pixels)
 
     def _draw(self, pool: Poolers, boxes: Tensor, images: Tensor) -> tuple[SoftMasks, Tensor]:
         """The mask in each box, and the factor on its score."""

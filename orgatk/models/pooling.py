@@ -49,3 +49,8 @@ class Pooler:
             rows.view(-1, taps), self.table, per_sample_weights=weights.view(-1, taps), mode="sum"
         )
         return pooled.view(-1, size, size, self.table.shape[1]).permute(0, 3, 1, 2)
+
+
+def pixel_pooler(shading: Tensor, size: int) -> Pooler:
+    """Large windows read averaged pixels, so that a thin rim cannot fall between samples."""
+    return Pooler({1: shading} | {n: functional.avg_pool2d(shading, n) for n in (2, 4, 8)}, size)

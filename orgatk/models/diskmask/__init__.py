@@ -1,0 +1,1 @@
+"""DiskMask: objects decoded from disks of features, with no boxes and no anchors."""
