@@ -8,6 +8,7 @@ Augmentation = Literal["crop", "flip", "rotation", "scale", "elastic", "curves"]
 Style = Literal["contours", "masks"]
 Strategy = Literal["none", "S", "R", "T", "SR", "ST", "RT", "SRT"]
 FidNetwork = Literal["inception-v3", "pytorch-fid"]
-SourceFormat = Literal["coco", "isat", "labels", "images"]
+ExportFormat = Literal["isat", "labelme", "imagej", "geojson", "yolo", "labels"]
+SourceFormat = Literal["coco", ExportFormat, "masks", "images"]
 
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)

@@ -10,3 +10,7 @@ class OrgatkError(Exception):
 
 class UnreadableImageError(OrgatkError):
     """One image is missing or broken. Work on a batch can go on without it."""
+
+
+class AmbiguousStackError(OrgatkError):
+    """An image has channels or planes, and none was chosen. It is not broken, so work stops."""

@@ -9,7 +9,7 @@ import tifffile
 from orgatk.data.dataset import Status
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.formats.images import ImageFile, encode_png
-from orgatk.formats.recognise import read_any
+from orgatk.formats.tools.recognise import read_any
 from tests.helpers import save_json, save_picture
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "formats"

@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -72,18 +72,23 @@ def emit(dataset: Dataset, path: Path | None, seed: int | None = None) -> None:
     log.info("Wrote %d images and %d objects to %s", *counts, path or "standard output")
 
 
-def emit_batch(dataset: Dataset, path: Path | None, seed: int | None = None) -> None:
+def emit_batch(
+    dataset: Dataset, path: Path | None, seed: int | None = None, skip_bad: bool = False
+) -> None:
     """For work that goes on past a broken image: write the rest, then exit with a status of 3."""
     broken = dataset.with_status(Status.UNREADABLE).images
-    if broken and len(broken) == len(dataset.images):
+    if broken and len(broken) == len(dataset.images) and "shard" not in dataset.notes:
         raise OrgatkError(f"None of the images of {dataset.name} can be read.")
     emit(dataset, path, seed)
-    if broken:
-        names = ", ".join(image.name for image in broken[:5]) + ", ..." * (len(broken) > 5)
-        log.warning(
-            "%d images could not be read, and are marked unreadable: %s", len(broken), names
-        )
-        raise typer.Exit(SOME_UNREADABLE)
+    end_batch([image.name for image in broken], skip_bad)
+
+
+def end_batch(unreadable: Sequence[str], skip_bad: bool) -> None:
+    if unreadable:
+        names = ", ".join(unreadable[:5]) + ", ..." * (len(unreadable) > 5)
+        log.warning("%d images could not be read: %s", len(unreadable), names)
+        if not skip_bad:
+            raise typer.Exit(SOME_UNREADABLE)
 
 
 def _files_behind(inputs: Iterable[Input]) -> Iterable[Path]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from orgatk.choices import Architecture, Augmentation, FidNetwork, PresetName, Strategy
+from orgatk.data.view import PROJECTIONS, View
 
 
 def path_option(name: str, metavar: str, help: str) -> Any:
@@ -49,6 +50,31 @@ def _augmentations(text: str | None) -> str | None:
     return text
 
 
+def _a_plane(text: str | None) -> str | None:
+    if not (text is None or text.isdecimal() or text in PROJECTIONS):
+        raise typer.BadParameter(f"it must be a number from 0, or one of {', '.join(PROJECTIONS)}.")
+    return text
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def pattern_option(help: str) -> Any:
+    return typer.Option(metavar="REGEX", parser=_pattern, help=help)
+
+
+def length_option(metavar: str, help: str) -> Any:
+    return typer.Option(min=1e-6, metavar=metavar, help=help, callback=_a_number)
+
+
+def view(channel: int | None, plane: str | None) -> View:
+    return View(channel, int(plane) if plane and plane.isdecimal() else plane)
+
+
 LabelsArg = Annotated[
     Path, path_argument("LABELS", "Labels: COCO JSON, HDF5, or - for standard input.")
 ]
@@ -58,6 +84,21 @@ ImagesArg = Annotated[
 
 ImagesOpt = Annotated[
     Path | None, path_option("--images", "DIR", "Where the images are, if they have moved.")
+]
+ChannelOpt = Annotated[
+    int | None, typer.Option(min=0, metavar="N", help="The channel to use, counted from 0.")
+]
+PlaneOpt = Annotated[
+    str | None,
+    typer.Option(
+        metavar="N|min|max|focus",
+        help="The plane of a stack, counted from 0, or a projection.",
+        callback=_a_plane,
+    ),
+]
+ForceOpt = Annotated[bool, typer.Option("--force", help="Replace what is there already.")]
+SkipBadOpt = Annotated[
+    bool, typer.Option("--skip-bad", help="Exit with 0, not 3, if some images are unreadable.")
 ]
 OutputOpt = Annotated[
     Path | None,

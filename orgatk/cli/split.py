@@ -1,16 +1,14 @@
 import re
 from typing import Annotated
 
-import typer
-
-from orgatk.cli.options import FolderOpt, ImagesOpt, LabelsArg, SeedOpt, share_option
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise typer.BadParameter(str(error)) from None
+from orgatk.cli.options import (
+    FolderOpt,
+    ImagesOpt,
+    LabelsArg,
+    SeedOpt,
+    pattern_option,
+    share_option,
+)
 
 
 def split(
@@ -20,10 +18,7 @@ def split(
     val: Annotated[float, share_option("Of all the labelled images.")] = 0.0,
     test: Annotated[float, share_option("Of all the labelled images.")] = 0.0,
     group_by: Annotated[
-        re.Pattern | None,
-        typer.Option(
-            metavar="REGEX", parser=_pattern, help="Keep together the paths that it matches alike."
-        ),
+        re.Pattern | None, pattern_option("Keep together the paths that it matches alike.")
     ] = None,
     seed: SeedOpt = 0,
     images: ImagesOpt = None,

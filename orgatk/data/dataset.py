@@ -1,26 +1,32 @@
 """The one data set type, whichever file it came from."""
 
 import hashlib
+import itertools
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from orgatk.data.mask import Mask
+from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError, UnreadableImageError
 
 
 class Pixels(Protocol):
-    """Where an image's pixels come from. `read` and `encoded` raise UnreadableImageError."""
+    """Where an image's pixels come from. Each method may raise UnreadableImageError."""
 
     def read(self) -> np.ndarray:
         """(height, width) or (height, width, 3), in the file's own number type."""
 
     def encoded(self) -> bytes:
         """The image as a file."""
+
+    def pixel_size(self) -> float | None:
+        """In µm, where the file is calibrated."""
 
 
 class Appearance(NamedTuple):
@@ -31,6 +37,8 @@ class Appearance(NamedTuple):
 class Status(StrEnum):
     LABELED = "labeled"
     """Its instances are all that it holds. With none, it is known to be empty."""
+    PREDICTED = "predicted"
+    """A model's outlines that came back from an export unedited, and are not learnt from."""
     UNANNOTATED = "unannotated"
     """Another tool's file lists it with no objects: either empty or not yet labelled."""
     UNLABELED = "unlabeled"
@@ -71,6 +79,18 @@ class Image:
     status: Status = Status.LABELED
     id: int | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
+    view: View = WHOLE
+    """The one that `pixels` gives."""
+
+    @property
+    def key(self) -> tuple[str, int | None, int | str | None]:
+        """What tells it from the other images of its data set."""
+        return self.name, self.view.channel, self.view.plane
+
+    @property
+    def is_outlined(self) -> bool:
+        """Whether its objects can be counted."""
+        return self.status in (Status.LABELED, Status.PREDICTED)
 
     @property
     def objects(self) -> list[Instance]:
@@ -150,6 +170,22 @@ class Dataset:
     def with_status(self, *statuses: Status) -> "Dataset":
         return self.with_images(image for image in self.images if image.status in statuses)
 
+    def with_empty(self, globs: Iterable[str]) -> "Dataset":
+        """The images whose path or name matches are declared to hold nothing."""
+        empty = set()
+        for glob in globs:
+            matches = [
+                image
+                for image in self.images
+                if fnmatchcase(image.name, glob) or fnmatchcase(image.name, f"*/{glob}")
+            ]
+            if not matches:
+                raise OrgatkError(f"--empty {glob} matches no image of {self.name}.")
+            if filled := [i for i in matches if i.objects and i.status is Status.LABELED]:
+                raise OrgatkError(f"--empty {glob} matches {filled[0].name}, which has labels.")
+            empty |= {image for image in matches if image.status is not Status.UNREADABLE}
+        return self.with_images(i.labeled(()) if i in empty else i for i in self.images)
+
     def confident(self) -> "Dataset":
         """Without the low-scoring tail that predictions keep for mAP."""
         least = self.threshold or 0.0
@@ -158,9 +194,28 @@ class Dataset:
             for image in self.images
         )
 
+    def numbered(self) -> "Dataset":
+        """With an id of its own for every image and instance, as a file will record them."""
+        image_ids = unique_ids(image.id for image in self.images)
+        # COCOeval reads an annotation id of 0 as "unmatched".
+        ids = iter(unique_ids(i.id or None for image in self.images for i in image.instances))
+
+        def renumbered(instance: Instance, number: int) -> Instance:
+            return instance if instance.id == number else replace(instance, id=number)
+
+        return self.with_images(
+            replace(image, id=number, instances=tuple(map(renumbered, image.instances, ids)))
+            for image, number in zip(self.images, image_ids, strict=True)
+        )
+
     def labeled_part(self) -> "Dataset":
         """The images that can be learnt from, which must hold at least one object."""
         part = self.with_status(Status.LABELED).confident()
+        if not part.objects and self.with_status(Status.PREDICTED).objects:
+            raise OrgatkError(
+                f"{self.name} has no labels, only predictions that came back unedited. "
+                "If they are right, convert them with --accept."
+            )
         if not part.objects:
             raise OrgatkError(
                 f"{self.name} has no labels. Give a data set with outlined objects; "
@@ -213,6 +268,18 @@ class Dataset:
     def used_categories(self) -> tuple[Category, ...]:
         used = {instance.category for instance in self.objects}
         return tuple(category for category in self.categories if category.id in used)
+
+
+def unique_ids(wanted: Iterable[int | None]) -> list[int]:
+    """Each id as it is, with new ones for the missing and the repeated."""
+    ids = list(wanted)
+    unused = set(ids) - {None}
+    fresh = itertools.count(max((number or 0 for number in ids), default=0) + 1)
+    result = []
+    for number in ids:
+        result.append(number if number is not None and number in unused else next(fresh))
+        unused.discard(number)
+    return result
 
 
 def is_grey(pixels: np.ndarray) -> bool:

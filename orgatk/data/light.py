@@ -38,7 +38,7 @@ def resized(image: np.ndarray, height: int, width: int) -> np.ndarray:
 def split_lighting(light: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
     """The shading, and a thumbnail of the lighting: what varies more slowly than `sigma` px."""
     height, width = light.shape[:2]
-    light = np.maximum(light, 0)
+    light = light - min(light.min(), 0)  # Signed formats put black below zero.
     logarithm = np.log(light + np.float32(DARK_FLOOR * light.mean() or 1))
     step = sigma / 4
     thumbnail = resized(logarithm, max(round(height / step), 1), max(round(width / step), 1))
@@ -54,5 +54,15 @@ def relight(shading: np.ndarray, lighting: np.ndarray) -> np.ndarray:
 
 def display_range(pixels: np.ndarray) -> np.ndarray:
     """Float32 from 0 to 1: 8-bit images as they are, and others by their brightest pixel."""
-    white = 255 if pixels.dtype == np.uint8 else float(pixels.max()) or 1
-    return np.clip(pixels.astype(np.float32) / white, 0, 1)
+    black = min(float(pixels.min()), 0)
+    white = 255 if pixels.dtype == np.uint8 else float(pixels.max()) - black or 1
+    return (pixels.astype(np.float32) - black) / white
+
+
+def eight_bit(pixels: np.ndarray) -> np.ndarray:
+    """For people to look at. A few hot pixels do not darken the rest."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    levels = display_range(pixels)
+    white = float(np.percentile(levels[::4, ::4], 99.9)) or 1
+    return (255 * np.minimum(levels / white, 1)).round().astype(np.uint8)

@@ -30,6 +30,9 @@ class Mask:
 
     @classmethod
     def union(cls, masks: Sequence["Mask"]) -> "Mask":
+        masks = [mask for mask in masks if mask.area]
+        if len(masks) < 2:
+            return masks[0] if masks else cls.empty()
         boxes = boxes_of(masks)
         (left, top), (right, bottom) = boxes[:, :2].min(0), boxes[:, 2:].max(0)
         crops = [mask.within(left, top, right, bottom) for mask in masks]
@@ -80,13 +83,24 @@ class Mask:
             window[y0 - top : y1 - top, x0 - left : x1 - left] = self._crop(x0, y0, x1, y1)
         return window
 
+    def cut_to(self, height: int, width: int) -> "Mask":
+        """The part that is inside an image."""
+        left, top = max(self.x, 0), max(self.y, 0)
+        right, bottom = max(min(self.box[2], width), left), max(min(self.box[3], height), top)
+        return Mask.trimmed(self.within(left, top, right, bottom), left, top)
+
+    def without(self, other: "Mask") -> "Mask":
+        return Mask.trimmed(self.pixels & ~other.within(*self.box), self.x, self.y)
+
     def without_fragments(self, least: int) -> "Mask":
         """Without the connected parts of under `least` pixels."""
         if least <= 1 or not self.area:
             return self
         _, parts, stats, _ = cv2.connectedComponentsWithStats(self.pixels.astype(np.uint8))
         large = stats[:, cv2.CC_STAT_AREA] >= least
-        return self if large[1:].all() else Mask.trimmed(large.take(parts) & self.pixels, self.x, self.y)
+        if large[1:].all():
+            return self
+        return Mask.trimmed(large[parts.astype(int)] & self.pixels, self.x, self.y)
 
     def shared_area(self, other: "Mask") -> int:
         a, b = self.box, other.box

@@ -2,7 +2,8 @@
 
 import errno
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -49,6 +50,45 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, data: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(data)
+
+
+@contextmanager
+def new_files(
+    folder: Path, force: bool, protected: Iterable[Path] = ()
+) -> Iterator[Callable[[str, bytes], None]]:
+    """Files by their path in `folder`, which all appear at the end or else not at all.
+
+    One that is there already is replaced only by `force`, and never if `protected`.
+    """
+    if folder.exists() and not folder.is_dir():
+        raise OrgatkError(f"{folder} is a file. Give -o the name of a folder.")
+    drafts: dict[Path, Path] = {}
+    inputs = {path.resolve() for path in protected}
+
+    def write(name: str, data: bytes) -> None:
+        path = folder / name
+        if path.exists():
+            if path.resolve() in inputs:
+                if path.read_bytes() == data:
+                    return
+                raise OrgatkError(f"{path} is an input, and would be lost. Give -o another folder.")
+            if not force:
+                raise OrgatkError(
+                    f"{path} exists. Give -o another folder, or --force to replace it."
+                )
+        drafts[path] = staging / str(len(drafts))
+        drafts[path].write_bytes(data)
+
+    with needing_room(folder), locked(folder / "files"):
+        staging = folder / ".files.drafts"
+        staging.mkdir(exist_ok=True)
+        try:
+            yield write
+            for path, draft in drafts.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                draft.replace(path)
+        finally:
+            shutil.rmtree(staging)
 
 
 def hidden_beside(path: Path, role: str) -> Path:

@@ -1,15 +1,14 @@
 """COCO documents: the JSON file, and the same text inside an HDF5 file."""
 
-import itertools
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from orgatk import __version__
+from orgatk import __version__, limits
 from orgatk.data.dataset import (
     ORGANOID,
     Appearance,
@@ -20,7 +19,9 @@ from orgatk.data.dataset import (
     ModelReference,
     Pixels,
     Status,
+    unique_ids,
 )
+from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
 from orgatk.formats import links, rle
 from orgatk.formats.json_file import parsing
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 Json = dict[str, Any]
 
-_IMAGE_KEYS = {"id", "file_name", "height", "width", "status", "moved"}
+_IMAGE_KEYS = {"id", "file_name", "height", "width", "status", "moved", "view"}
 _ANNOTATION_KEYS = {"id", "image_id", "category_id", "segmentation", "area", "bbox", "iscrowd"}
 _ANNOTATION_KEYS |= {"score", "parent_id", "appearance"}
 _RECORD_KEYS = {"format", "version", "root", "model", "threshold"}
@@ -53,30 +54,47 @@ def own_record(document: Json, name: str) -> Json:
 
 
 def image_name(entry: Json) -> str:
-    return entry["file_name"].replace("\\", "/")
+    name = entry["file_name"].replace("\\", "/")
+    if not name or "\0" in name:
+        raise ValueError(f"{name!r} is not the name of a file")
+    return name
 
 
 def parse(
-    document: Json, name: str, folder: Path, root: Path, pixels: Callable[[str], Pixels]
+    document: Json,
+    name: str,
+    folder: Path,
+    root: Path,
+    pixels: Callable[[str, View], Pixels],
+    view: View = WHOLE,
 ) -> Dataset:
-    """`folder` holds the file, and `pixels` finds an image in `root` by its name."""
+    """`folder` holds the file, and `pixels` finds an image in `root` by its name.
+
+    A `view` that is given takes the place of those that the file records.
+    """
     record = own_record(document, name)
     categories = _parse_categories(document)
     entries = {_key(entry["id"]): entry for entry in document["images"]}
     if len(entries) < len(document["images"]):
         [(repeated, _)] = Counter(_key(e["id"]) for e in document["images"]).most_common(1)
         raise OrgatkError(f"{name}: several images have the id {repeated}. Give each its own.")
-    sizes = {key: (int(entry["height"]), int(entry["width"])) for key, entry in entries.items()}
+    sizes = {key: _parse_size(entry, name) for key, entry in entries.items()}
     instances = _parse_annotations(document.get("annotations") or [], name, sizes, categories)
+    views = {
+        key: View(**entry.get("view", {})) if record else WHOLE for key, entry in entries.items()
+    }
+    if view != WHOLE:
+        views = {key: replace(view, upright=own.upright) for key, own in views.items()}
     images = (
         Image(
             image_name(entry),
             *sizes[key],
-            pixels=None if entry.get("moved") else pixels(image_name(entry)),
+            pixels=None if entry.get("moved") else pixels(image_name(entry), views[key]),
             instances=tuple(instances[key]),
             status=_parse_status(entry.get("status") if record else None, instances[key]),
             id=_whole_number(entry["id"]),
             extra=_without(entry, _IMAGE_KEYS),
+            view=views[key],
         )
         for key, entry in entries.items()
     )
@@ -89,7 +107,7 @@ def parse(
         name=name,
         root=root,
         made_with=_parse_model(record["model"], folder) if "model" in record else None,
-        threshold=record.get("threshold"),
+        threshold=float(record["threshold"]) if "threshold" in record else None,
         notes=_without(record, _RECORD_KEYS),
         extra=extra,
     )
@@ -102,6 +120,28 @@ def parse_results(results: list[Json], name: str, truth: Dataset) -> Dataset:
     instances = _parse_annotations(results, name, sizes, categories)
     images = tuple(image.labeled(instances[str(image.id)]) for image in truth.images)
     return replace(truth, images=images, name=name, threshold=None, made_with=None)
+
+
+def is_results(document: Any) -> bool:
+    first = document[0] if isinstance(document, list) and document else None
+    return isinstance(first, dict) and "image_id" in first
+
+
+def around_results(results: list[Json], name: str) -> Json:
+    """A document for a results list alone. Its images are known only by their ids."""
+    sizes = {}
+    for result in results:
+        if not isinstance(result.get("segmentation"), dict):
+            raise OrgatkError(
+                f"{name} is a results list with no RLE masks to give its images' sizes. "
+                "Give the COCO file that it refers to with --images."
+            )
+        sizes[result["image_id"]] = result["segmentation"]["size"]
+    images = [
+        {"id": key, "file_name": f"{key}", "height": height, "width": width}
+        for key, (height, width) in sizes.items()
+    ]
+    return {"images": images, "annotations": results}
 
 
 def _parse_annotations(
@@ -117,6 +157,7 @@ def _parse_annotations(
     from_cvat = any("occluded" in (a.get("attributes") or ()) for a in annotations)
     instances: defaultdict[str, list[Instance]] = defaultdict(list)
     blank = []
+    spent: Counter[str] = Counter()
     for position, annotation in enumerate(annotations, 1):
         part = f"annotation {annotation.get('id', position)}"
         with parsing(name, part):
@@ -126,6 +167,11 @@ def _parse_annotations(
             if category not in categories:
                 raise ValueError(f"no category has the id {category}")
             instance = _parse_instance(annotation, sizes[image], categories[category], from_cvat)
+            spent[image] += instance.mask.pixels.size
+            limits.require_at_most(spent[image], limits.MASK_PIXELS, "mask pixels in one image")
+            limits.require_at_most(
+                len(instances[image]) + 1, limits.OBJECTS, "objects in one image"
+            )
         if instance.mask.area:
             instances[image].append(instance)
         else:
@@ -145,19 +191,13 @@ def build(dataset: Dataset, folder: Path, root: Path | None) -> Json:
     if dataset.threshold is not None:
         record["threshold"] = dataset.threshold
 
-    images = list(zip(dataset.images, _unique_ids(i.id for i in dataset.images), strict=True))
-    instances = [(instance, *entry) for entry in images for instance in entry[0].instances]
-    # COCOeval reads an annotation id of 0 as "unmatched".
-    ids = _unique_ids(instance.id or None for instance, _, _ in instances)
+    images = dataset.numbered().images
     return {
         **dataset.extra,
         "info": {**dataset.extra.get("info", {}), "orgatk": record},
         "categories": [{**c.extra, "id": c.id, "name": c.name} for c in dataset.categories],
-        "images": [_build_image(image, image_id) for image, image_id in images],
-        "annotations": [
-            _build_annotation(*entry) | {"id": number}
-            for entry, number in zip(instances, ids, strict=True)
-        ],
+        "images": [_build_image(image) for image in images],
+        "annotations": [_build_annotation(i, image) for image in images for i in image.instances],
     }
 
 
@@ -166,15 +206,22 @@ def _parse_categories(document: Json) -> dict[str, Category]:
     if not entries:
         used = sorted({_key(a["category_id"]) for a in document.get("annotations") or []}) or ["1"]
         entries = [{"id": key, "name": key if len(used) > 1 else ORGANOID.name} for key in used]
-    ids = _unique_ids(_whole_number(entry["id"]) for entry in entries)
+    ids = unique_ids(_whole_number(entry["id"]) for entry in entries)
     return {
         _key(entry["id"]): Category(number, str(entry["name"]), _without(entry, {"id", "name"}))
         for entry, number in zip(entries, ids, strict=True)
     }
 
 
+def _parse_size(entry: Json, name: str) -> tuple[int, int]:
+    with parsing(name, f"image {entry['id']}"):
+        size = int(entry["height"]), int(entry["width"])
+        unread = size == (0, 0) and entry.get("status") == Status.UNREADABLE
+        return size if unread else limits.require_size(*size)
+
+
 def _parse_status(stated: str | None, instances: list[Instance]) -> Status:
-    if instances or stated == "empty":
+    if (instances and stated != Status.PREDICTED) or stated == "empty":
         return Status.LABELED
     return Status(stated) if stated else Status.UNANNOTATED
 
@@ -202,20 +249,21 @@ def _parse_instance(
     )
 
 
-def _build_image(image: Image, image_id: int) -> Json:
+def _build_image(image: Image) -> Json:
     empty = image.status is Status.LABELED and not image.instances
     return {
         **image.extra,
-        "id": image_id,
+        "id": image.id,
         "file_name": image.name,
         "height": image.height,
         "width": image.width,
         "status": "empty" if empty else image.status.value,
         **({"moved": True} if image.pixels is None else {}),
+        **({"view": image.view.record()} if image.view != WHOLE else {}),
     }
 
 
-def _build_annotation(instance: Instance, image: Image, image_id: int) -> Json:
+def _build_annotation(instance: Instance, image: Image) -> Json:
     mask = instance.mask
     optional = {
         "score": instance.score,
@@ -224,7 +272,8 @@ def _build_annotation(instance: Instance, image: Image, image_id: int) -> Json:
     }
     return {
         **instance.extra,
-        "image_id": image_id,
+        "id": instance.id,
+        "image_id": image.id,
         "category_id": instance.category,
         "segmentation": rle.encode(mask, image.height, image.width),
         "area": mask.area,
@@ -232,18 +281,6 @@ def _build_annotation(instance: Instance, image: Image, image_id: int) -> Json:
         "iscrowd": int(instance.ignored),
         **{key: value for key, value in optional.items() if value is not None},
     }
-
-
-def _unique_ids(wanted: Iterable[int | None]) -> list[int]:
-    """Each id as it is, with new ones for the missing and the repeated."""
-    ids = list(wanted)
-    unused = set(ids) - {None}
-    fresh = itertools.count(max((number or 0 for number in ids), default=0) + 1)
-    result = []
-    for number in ids:
-        result.append(number if number is not None and number in unused else next(fresh))
-        unused.discard(number)
-    return result
 
 
 def _key(value: Any) -> str:

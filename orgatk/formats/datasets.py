@@ -4,35 +4,36 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
-from orgatk.data.dataset import Dataset, Pixels, Status
+from orgatk.data.dataset import Dataset, Status
+from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
 from orgatk.formats import coco, folder, hdf5, json_file, links
 from orgatk.formats.atomic import write_whole
-from orgatk.formats.images import SUFFIXES, ImageFile
+from orgatk.formats.images import SUFFIXES, ImageFile, ImageSource
 from orgatk.progress import track
 
 STDIN = Path("-")
 NAMES_TO_TRY = 20
 
 
-def read_dataset(path: Path, images: Path | None = None) -> Dataset:
+def read_dataset(path: Path, images: Path | None = None, view: View = WHOLE) -> Dataset:
     """COCO JSON, HDF5, a folder of images, one image, or `-`. `images` overrides the root."""
     if _is_pictures(path):
-        return folder.read([path])
-    return parse_dataset(read_document(path), path, images)
+        return folder.read([path], view)
+    return parse_dataset(read_document(path), path, images, view)
 
 
-def read_images(paths: Sequence[Path], images: Path | None = None) -> Dataset:
+def read_images(paths: Sequence[Path], images: Path | None = None, view: View = WHOLE) -> Dataset:
     """One data set, or any number of folders and image files."""
     if len(paths) == 1:
-        return read_dataset(paths[0], images)
+        return read_dataset(paths[0], images, view)
     for path in paths:
         if not _is_pictures(path):
             raise OrgatkError(f"{path} is not an image or a folder. Give a data set on its own.")
-    return folder.read(paths)
+    return folder.read(paths, view)
 
 
 def read_predictions(path: Path, truth: Dataset) -> Dataset:
@@ -50,17 +51,19 @@ def read_document(path: Path) -> Any:
     require(path)
     if path.suffix.lower() in hdf5.SUFFIXES:
         return hdf5.read_document(path)
-    return json_file.loads(path.read_bytes(), str(path))
+    return json_file.loads(json_file.read_bytes(path), str(path))
 
 
-def parse_dataset(document: Any, path: Path, images: Path | None = None) -> Dataset:
+def parse_dataset(
+    document: Any, path: Path, images: Path | None = None, view: View = WHOLE
+) -> Dataset:
     name = display_name(path)
     if not coco.is_coco(document):
         raise OrgatkError(f"{name} is not a COCO data set. `orgatk convert` reads other labels.")
     with json_file.parsing(name, "an entry"):
         stored = path.suffix.lower() in hdf5.SUFFIXES
         root = path if stored else require(images) if images else _find_root(document, path)
-        return coco.parse(document, name, path.parent, root, _pixels_in(root))
+        return coco.parse(document, name, path.parent, root, pixels_in(root), view)
 
 
 def write_dataset(dataset: Dataset, path: Path, sketch: hdf5.Sketch | None = None) -> None:
@@ -94,10 +97,10 @@ def _is_pictures(path: Path) -> bool:
     return path != STDIN and (require(path).is_dir() or path.suffix.lower() in SUFFIXES)
 
 
-def _pixels_in(root: Path) -> Callable[[str], Pixels]:
+def pixels_in(root: Path) -> Callable[[str, View], ImageSource]:
     if root.suffix.lower() in hdf5.SUFFIXES and not root.is_dir():
         return partial(hdf5.StoredImage, root)
-    return lambda name: ImageFile(root / name)
+    return lambda name, view: ImageFile(root / name, view)
 
 
 def _find_root(document: coco.Json, path: Path) -> Path:
@@ -108,6 +111,8 @@ def _find_root(document: coco.Json, path: Path) -> Path:
     if path == STDIN:
         places.reverse()  # The text may come from a file in any folder.
     places += [here, here / "images", here / ".." / "images"]
+    # CVAT puts instances_train.json in annotations/, and its images in images/train/.
+    places.append(here / ".." / "images" / path.stem.rpartition("_")[2])
     names = [coco.image_name(entry) for entry in document["images"][:NAMES_TO_TRY]]
     for place in places:
         if place.is_file() or any((place / name).exists() for name in names):
@@ -117,7 +122,7 @@ def _find_root(document: coco.Json, path: Path) -> Path:
 
 def _unpack(dataset: Dataset, root: Path) -> Dataset:
     """Write the images under `root`, after checking that none would replace another picture."""
-    unpacked = dataset.with_images(replace(i, name=_confined(i.name)) for i in dataset.images)
+    unpacked = dataset.with_images(replace(i, name=folder.confined(i.name)) for i in dataset.images)
     if len({i.name for i in unpacked.images}) < len({i.name for i in dataset.images}):
         raise OrgatkError(f"{dataset.name} has images whose paths differ only outside {root}.")
     files = {
@@ -131,9 +136,3 @@ def _unpack(dataset: Dataset, root: Path) -> Dataset:
     for path in track([path for path in files if not path.exists()], "Writing images"):
         write_whole(path, files[path].encoded())
     return replace(unpacked, root=root)
-
-
-def _confined(name: str) -> str:
-    """Without the parts that would lead out of a folder."""
-    path = PureWindowsPath(name)
-    return "/".join(part for part in path.parts if part not in (path.anchor, ".."))

@@ -1,16 +1,18 @@
 """HDF5: a COCO document and its image files, byte for byte, in one container."""
 
+import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import h5py
 import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Status
+from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
 from orgatk.formats import coco, images, json_file
 from orgatk.formats.atomic import replacing
@@ -23,19 +25,16 @@ Sketch = Callable[[Image], np.ndarray]
 
 
 @dataclass(frozen=True)
-class StoredImage:
+class StoredImage(images.ImageSource):
     container: Path
     name: str
+    view: View = WHOLE
 
     def __str__(self) -> str:
         return f"{self.name} in {self.container}"
 
-    def encoded(self) -> bytes:
-        with images.reading(self):
-            return _load(self.container, _key("images", self.name)).tobytes()
-
-    def read(self) -> np.ndarray:
-        return images.decode(self.encoded(), self)
+    def open(self) -> BinaryIO:
+        return io.BytesIO(_load(self.container, _key("images", self.name)).tobytes())
 
 
 def read_document(path: Path) -> Any:
@@ -45,15 +44,16 @@ def read_document(path: Path) -> Any:
 
 def write(dataset: Dataset, path: Path, sketch: Sketch | None = None) -> None:
     pictured = {
-        image.name: image
+        image.key: image
         for image in dataset.images
         if image.pixels and image.status is not Status.UNREADABLE
     }
     with replacing(path) as draft, h5py.File(draft, "w") as file:
         for image in track(pictured.values(), f"Writing {path.name}"):
-            file[_key("images", image.name)] = np.frombuffer(image.source.encoded(), np.uint8)
+            if (key := _key("images", image.name)) not in file:
+                file[key] = np.frombuffer(image.source.encoded(), np.uint8)
             if sketch:
-                key = _key("sketches", image.name)
+                key = _key("sketches", "#".join(str(p) for p in image.key if p is not None))
                 file.create_dataset(key, data=sketch(image), compression="gzip", compression_opts=1)
         document = json_file.dumps(coco.build(dataset, path.parent, root=None))
         file["coco"] = np.frombuffer(document, np.uint8)
@@ -64,8 +64,17 @@ def _key(group: str, name: str) -> str:
 
 
 def _load(path: Path, key: str) -> np.ndarray:
+    """Plain bytes in the file itself. HDF5 can also link to other files, and load filters."""
     with h5py.File(path, "r", locking=False) as file:
-        return file[key][()]
+        node = file
+        for part in key.split("/"):
+            if not isinstance(node.get(part, getlink=True), h5py.HardLink):
+                raise KeyError(key)
+            node = node[part]
+        plain = isinstance(node, h5py.Dataset) and not (node.external or node.is_virtual)
+        if not plain or node.chunks or node.dtype != np.uint8 or node.size > path.stat().st_size:
+            raise KeyError(key)
+        return node[()]
 
 
 @contextmanager
@@ -74,5 +83,5 @@ def _opening(path: Path) -> Iterator[None]:
         yield
     except KeyError:
         raise OrgatkError(f"{path} is not an HDF5 file that orgatk wrote.") from None
-    except OSError as error:
+    except (OSError, RuntimeError, ValueError) as error:
         raise OrgatkError(f"{path} is truncated or is not HDF5 ({error}).") from None

@@ -3,9 +3,17 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from orgatk import limits
 from orgatk.errors import OrgatkError
+
+
+def read_bytes(path: Path) -> bytes:
+    with parsing(str(path), "its size"):
+        limits.require_at_most(path.stat().st_size, limits.DOCUMENT_BYTES, "bytes")
+    return path.read_bytes()
 
 
 def loads(data: bytes, name: str) -> Any:
@@ -13,8 +21,10 @@ def loads(data: bytes, name: str) -> Any:
         raise OrgatkError(f"{name} is empty.")
     try:
         return json.loads(data)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise OrgatkError(f"{name} is truncated or is not JSON ({error}).") from None
+    except RecursionError:
+        raise OrgatkError(f"{name} is nested deeper than any file of labels.") from None
 
 
 @contextmanager
@@ -25,7 +35,7 @@ def parsing(name: str, part: str) -> Iterator[None]:
     except KeyError as error:
         raise OrgatkError(f"{name}: {part} has no {error}.") from None
     except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
-        raise OrgatkError(f"{name}: {part} is malformed: {error}.") from None
+        raise OrgatkError(f"{name}: {part} cannot be used: {error}.") from None
 
 
 def dumps(document: Any) -> bytes:

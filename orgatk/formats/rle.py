@@ -16,7 +16,7 @@ def decode(segmentation: Any, height: int, width: int) -> Mask:
         raise ValueError(f"its RLE is of size {segmentation['size']}, not [{height}, {width}]")
     counts = segmentation["counts"]
     runs = np.array(counts, np.int64) if isinstance(counts, list) else _decompress(counts)
-    if runs.sum() != height * width or (runs < 0).any():
+    if runs.ndim != 1 or runs.sum(dtype=float) != height * width or (runs < 0).any():
         raise ValueError("its RLE does not add up to the image's size")
     return _fill(runs, height)
 
@@ -65,11 +65,16 @@ def _decompress(text: str | bytes) -> np.ndarray:
 
 
 def _fill(runs: np.ndarray, height: int) -> Mask:
-    if len(runs) < 2:
+    bounds = runs.cumsum()[: len(runs) // 2 * 2].reshape(-1, 2)
+    bounds = bounds[bounds[:, 0] < bounds[:, 1]]
+    if not len(bounds):
         return Mask.empty()
-    runs = runs[: len(runs) // 2 * 2].copy()
-    left = int(runs[0]) // height
-    runs[0] -= left * height
-    runs = np.append(runs, -runs.sum() % height)
-    columns = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(-1, height)
-    return Mask.trimmed(columns.T, left, 0)
+    columns, rows = np.divmod(bounds - (0, 1), height)
+    top, bottom = int(rows[:, 0].min()), int(rows[:, 1].max()) + 1
+    if (columns[:, 0] != columns[:, 1]).any():  # A run goes on into the next column.
+        top, bottom = 0, height
+    left, width = int(columns[0, 0]), int(columns[-1, 1] - columns[0, 0]) + 1
+    local = ((columns - left) * (bottom - top) + rows - top + (0, 1)).ravel()
+    lengths = np.diff(local, prepend=0, append=width * (bottom - top))
+    pixels = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(width, -1)
+    return Mask(np.ascontiguousarray(pixels.T), left, top)

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from operator import attrgetter
 from pathlib import PurePosixPath
 
 from orgatk.data.dataset import Category, Dataset, Image, Status
@@ -65,7 +66,7 @@ def _in_categories_of(truth: Dataset, predicted: Dataset) -> Dataset:
 def _partners(truth: Dataset, predicted: Dataset) -> dict[Image, Image]:
     """By path, or else by a base name that is unique on both sides."""
     partners: dict[Image, Image] = {}
-    for key in _path, _base_name:
+    for key in attrgetter("key"), _path, _base_name:
         ours, theirs = _unique(truth.images, key), _unique(predicted.images, key)
         for name in ours.keys() & theirs.keys():
             partners.setdefault(ours[name], theirs[name])

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from orgatk.data.dataset import Dataset, Image, ModelReference
 from orgatk.data.light import relight, resized
+from orgatk.data.view import WHOLE
 from orgatk.formats.images import encode_png
 from orgatk.models import model_file
 from orgatk.models.device import fastest_precision, on_device
@@ -79,6 +80,9 @@ class PaintedImage:
     def encoded(self) -> bytes:
         return encode_png(self.read())
 
+    def pixel_size(self) -> None:
+        return None
+
 
 def synthesize(
     dataset: Dataset, painter: Painter, seed: int = 0, folder: str = "synthetic"
@@ -99,7 +103,7 @@ def synthesize(
 def painted(image: Image, painter: Painter, seed: int) -> Image:
     """The masks are exact for the new pixels, so they lose their scores."""
     layout = image.labeled(replace(i, score=None, parent=None) for i in measured(image).objects)
-    return replace(layout, pixels=PaintedImage(painter, layout, seed), extra={})
+    return replace(layout, pixels=PaintedImage(painter, layout, seed), extra={}, view=WHOLE)
 
 
 def bits_of(pixels: np.ndarray) -> int:

@@ -52,15 +52,15 @@ def contour_set(datasets: Sequence[Dataset], style: Style) -> tuple[Dataset, Ske
     sketcher = Sketcher(style, class_thresholds(parts[0].images))
     categories = {category.name: category for part in parts for category in part.used_categories()}
     merged = tuple(replace(c, id=number) for number, c in enumerate(categories.values(), 1))
-    images: dict[str, Image] = {}
+    images: dict[object, Image] = {}
     for number, part in enumerate(parts, 1):
         for image in part.in_categories(merged).images:
             # An image in two sets keeps its first labels, and two images of one name stay two.
-            if image.name not in images:
-                images[image.name] = image
-            elif image.source.encoded() != images[image.name].source.encoded():
-                name = f"set{number}/{image.name}"
-                images[name] = replace(image, name=name)
+            if image.key not in images:
+                images[image.key] = image
+            elif image.source.encoded() != images[image.key].source.encoded():
+                renamed = replace(image, name=f"set{number}/{image.name}")
+                images[renamed.key] = renamed
     notes = {"sketches": sketcher.record()}
     return Dataset(tuple(images.values()), merged, name=parts[0].name, notes=notes), sketcher
 

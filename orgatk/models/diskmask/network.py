@@ -13,11 +13,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from orgatk.models.device import working_type
 from orgatk.models.diskmask.disks import STRIDE, Disks, kept_apart, peaks
 from orgatk.models.diskmask.encoder_decoder import EncoderDecoder
 from orgatk.models.pooling import Pooler, pixel_pooler
 from orgatk.models.pretrained import INPUT_GAIN
-from orgatk.models.device import working_type
 from orgatk.models.segmenter import PIXELS, Batch, Card, Detections, Features, Segmenter
 from orgatk.models.soft_masks import SoftMasks, soft_iou
 from orgatk.presets import DiskMaskConfig

@@ -1,0 +1,70 @@
+"""TIFF files: their pixels, and the size of a pixel."""
+
+import io
+import re
+from typing import BinaryIO
+
+import numpy as np
+import tifffile
+
+from orgatk import limits
+from orgatk.data.view import View
+from orgatk.formats.stacks import picture_of
+
+MICRONS_IN = {"nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6, "inch": 25400.0}
+MICRONS_IN |= dict.fromkeys(["um", "μm", "micron", "microns", "\\u00B5m", "&#181;m"], 1.0)
+COARSEST_PLAIN_PIXEL = 20.0
+"""In µm. A plain TIFF's coarser resolution, such as 72 or 600 dpi, is for printing."""
+
+
+def read_stack(file: tifffile.TiffFile) -> tuple[np.ndarray, str]:
+    """All the pixels, and a letter for each axis."""
+    first = file.series[0]
+    limits.require_size(file.pages.first.imagelength, file.pages.first.imagewidth)
+    # Pages that were appended one at a time are a series each.
+    alike = [series for series in file.series if series.shape == first.shape]
+    limits.require_at_most(first.nbytes * len(alike), limits.STACK_BYTES, "bytes of pixels")
+    if len(alike) == 1:
+        return first.asarray(), first.axes
+    return np.stack([series.asarray() for series in alike]), f"I{first.axes}"
+
+
+def decode(data: bytes, view: View) -> np.ndarray:
+    """(height, width) or (height, width, samples)."""
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        page, (stack, axes) = file.pages.first, read_stack(file)
+        pixels = picture_of(stack, axes, view)
+        colours = page.colormap if page.photometric == tifffile.PHOTOMETRIC.PALETTE else None
+        # ImageJ stores a look-up table for display as a palette, over real intensities.
+        if colours is not None and not file.is_imagej:
+            return colours.T[pixels]
+        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u":
+            return (2**page.bitspersample - 1) - pixels
+        return pixels
+
+
+def encode(pixels: np.ndarray, pixel_size: float | None = None) -> bytes:
+    file, per_cm = io.BytesIO(), pixel_size and MICRONS_IN["cm"] / pixel_size
+    calibration: dict = {"resolution": (per_cm, per_cm), "resolutionunit": "CENTIMETER"}
+    tifffile.imwrite(file, pixels, compression="zlib", **(calibration if per_cm else {}))
+    return file.getvalue()
+
+
+def pixel_size(source: BinaryIO) -> float | None:
+    """In µm, or None where the file gives none or its pixels are not square."""
+    with tifffile.TiffFile(source) as file:
+        if file.is_ome:
+            stated = dict(re.findall(r'PhysicalSize(\w+)="([^"]*)"', file.ome_metadata or "")[::-1])
+            x, y = (
+                float(stated.get(axis, 0)) * MICRONS_IN.get(stated.get(f"{axis}Unit", "µm"), 0)
+                for axis in "XY"
+            )
+        else:
+            page = file.pages.first
+            plain = {tifffile.RESUNIT.INCH: "inch", tifffile.RESUNIT.CENTIMETER: "cm"}
+            named = (file.imagej_metadata or {}).get("unit")
+            unit = MICRONS_IN.get(named or plain.get(tifffile.RESUNIT(page.resolutionunit), ""), 0)
+            x, y = (unit / dots if dots else 0 for dots in page.resolution)
+            if x > COARSEST_PLAIN_PIXEL and named in (None, "inch"):
+                return None
+    return x if x > 0 and np.isclose(x, y or x, rtol=0.01) else None

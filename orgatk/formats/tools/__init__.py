@@ -1,0 +1,1 @@
+"""The files of labelling tools: one module a format, with its reader beside its writer."""

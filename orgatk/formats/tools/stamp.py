@@ -1,0 +1,54 @@
+"""The note that an export leaves in each file, by which unedited predictions are known again."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from orgatk.data.view import View
+from orgatk.formats.tools.sheet import Outline
+
+MOST_SCORES = 5000
+"""A zip's comment holds 64 kB. Beyond this many objects, only their mean score is kept."""
+
+
+@dataclass(frozen=True)
+class Stamp:
+    image: str
+    root: str | None
+    size: list[int]
+    view: dict
+    predicted: bool
+    digest: str
+    scores: list[float]
+    """In the order that `in_order` gives."""
+
+    @classmethod
+    def read(cls, text: object) -> "Stamp | None":
+        """The same place may hold the user's own words."""
+        if not (isinstance(text, str) and text.startswith('{"orgatk"')):
+            return None
+        return cls(**json.loads(text)["orgatk"])
+
+    def __str__(self) -> str:
+        fields = asdict(self)
+        if len(self.scores) > MOST_SCORES:
+            fields["scores"] = [round(sum(self.scores) / len(self.scores), 5)]
+        return json.dumps({"orgatk": fields})
+
+    @property
+    def image_view(self) -> View:
+        return View(**self.view)
+
+
+def in_order(outlines: Sequence[Outline]) -> list[Outline]:
+    """An order that no tool's own changes."""
+    return sorted(outlines, key=lambda outline: (outline.mask.box, outline.mask.pixels.tobytes()))
+
+
+def digest_of(outlines: Sequence[Outline]) -> str:
+    digest = hashlib.sha256()
+    for outline in in_order(outlines):
+        digest.update(repr((outline.label, *map(int, outline.mask.box))).encode())
+        digest.update(outline.mask.pixels.astype(bool).tobytes())
+    return digest.hexdigest()[:16]

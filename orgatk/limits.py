@@ -1,0 +1,26 @@
+"""The most that a file may claim. Each is checked before memory is spent on it."""
+
+PIXELS = 400_000_000
+"""In one plane of an image: 20,000 x 20,000."""
+STACK_BYTES = 8 << 30
+OBJECTS = 1_000_000
+"""In one image."""
+MASK_PIXELS = 1_000_000_000
+"""In the boxes of all the masks of one image."""
+DOCUMENT_BYTES = 4 << 30
+"""Of JSON or other text, on its own or inside HDF5."""
+ROI_BYTES = 256 << 20
+"""In one ImageJ zip, unpacked."""
+
+
+def require_size(height: int, width: int) -> tuple[int, int]:
+    """Raises ValueError, for the reader to put the file's name to."""
+    if min(height, width) < 1:
+        raise ValueError(f"{width} x {height} is not the size of an image")
+    require_at_most(height * width, PIXELS, f"pixels in a {width} x {height} image")
+    return height, width
+
+
+def require_at_most(amount: float, limit: int, what: str) -> None:
+    if amount > limit:
+        raise ValueError(f"{amount:,.0f} {what} are over the limit of {limit:,}")
