@@ -14,3 +14,19 @@ class UnreadableImageError(OrgatkError):
 
 class AmbiguousStackError(OrgatkError):
     """An image has channels or planes, and none was chosen. It is not broken, so work stops."""
+
+
+class DivergedError(OrgatkError):
+    """Training met a loss that is not a number."""
+
+    def __init__(self, message: str, last_good: object) -> None:
+        super().__init__(message)
+        self.last_good = last_good
+
+
+class StoppedError(OrgatkError):
+    """A signal asked training to stop, and it did so at the end of a step."""
+
+    def __init__(self, message: str, signal: int) -> None:
+        super().__init__(message)
+        self.signal = signal

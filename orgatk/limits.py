@@ -11,6 +11,11 @@ DOCUMENT_BYTES = 4 << 30
 """Of JSON or other text, on its own or inside HDF5."""
 ROI_BYTES = 256 << 20
 """In one ImageJ zip, unpacked."""
+MODEL_WIDTH = 1024
+"""Any size in a model's header, but for those that follow."""
+MODEL_DEPTHS = {"downsamplings": 6, "residual_blocks": 12, "outer_kernel": 9, "slots": 16}
+MODEL_SCALES = 0.001, 20.0
+"""How far a model may resize an image."""
 
 
 def require_size(height: int, width: int) -> tuple[int, int]:

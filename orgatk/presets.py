@@ -251,3 +251,4 @@ PRESETS = {
     (preset.name, preset.segmenter.architecture): preset
     for preset in (DEFAULT, PAPER, DISKMASK, PAPER_DISKMASK)
 }
+BACKBONES = tuple(dict.fromkeys(preset.segmenter.backbone for preset in PRESETS.values()))

@@ -1,37 +1,49 @@
 """Outlines drawn over images."""
 
-import colorsys
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import cv2
 import numpy as np
 
-from orgatk.data.dataset import Image
-from orgatk.data.light import as_channels, display_range, resized
+from orgatk.data.dataset import Image, Instance
+from orgatk.data.light import eight_bit, resized
+from orgatk.data.outlines import traced
+from orgatk.data.palette import colour
 
 PANEL = 384
 CAPTION = 26
-GOLDEN_TURN = 0.618
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+CLASS_COLOURS = np.array([(90, 120, 255), (255, 80, 80), (60, 220, 160), (255, 220, 60)])
 
 
-def outlined(image: Image, pixels: np.ndarray, side: int) -> np.ndarray:
-    """An RGB picture whose longer side is `side`, with each object in a colour of its own."""
-    scale = side / max(image.height, image.width)
-    height, width = max(round(image.height * scale), 1), max(round(image.width * scale), 1)
-    light = 255 * as_channels(display_range(pixels), 3)
-    picture = resized(light.astype(np.uint8), height, width)
-    for index, instance in enumerate(image.objects):
-        mask = instance.mask
-        colour = [255 * part for part in colorsys.hsv_to_rgb(index * GOLDEN_TURN % 1, 0.8, 1)]
-        contours, _ = cv2.findContours(
-            mask.pixels.astype(np.uint8),
-            cv2.RETR_LIST,
-            cv2.CHAIN_APPROX_NONE,
-            offset=(mask.x, mask.y),
-        )
-        sixteenths = [(16 * ((points + 0.5) * scale - 0.5)).astype(np.int32) for points in contours]
-        cv2.polylines(picture, sixteenths, True, colour, 1, cv2.LINE_AA, shift=4)
+def shrunk(pixels: np.ndarray, side: int) -> np.ndarray:
+    """In 8 bits, with neither side over `side`."""
+    return _scaled(pixels, min(side / max(pixels.shape[:2]), 1))
+
+
+def outlined(
+    pixels: np.ndarray,
+    colours: Mapping[Instance, Sequence[int]],
+    scale: float = 1,
+    numbered: Iterable[Instance] = (),
+) -> np.ndarray:
+    """An RGB picture, with the ids of the `numbered` written in them."""
+    picture = _scaled(pixels, scale)
+    picture = picture.repeat(3 // picture.shape[2], axis=2)
+    for instance, ink in colours.items():
+        rings = [(16 * ((r + 0.5) * scale - 0.5)).astype(np.int32) for r in traced(instance.mask)]
+        cv2.polylines(picture, rings, True, ink, 1, cv2.LINE_AA, shift=4)
+    for instance in numbered:
+        text = str(instance.id)
+        x, y = (scale * instance.mask.centre + (-3.5 * len(text), 4)).astype(int).tolist()
+        for shift, ink in (1, (0, 0, 0)), (0, colours[instance]):
+            cv2.putText(picture, text, (x + shift, y + shift), FONT, 0.35, ink, 1, cv2.LINE_AA)
     return picture
+
+
+def inked(sketch: np.ndarray) -> np.ndarray:
+    """A generator's input, with a colour for each class."""
+    return (sketch.max(0) @ (CLASS_COLOURS / 255).astype(np.float32)).clip(0, 255).astype(np.uint8)
 
 
 def contact_sheet(rows: Sequence[tuple[str, Sequence[Image]]]) -> np.ndarray:
@@ -40,10 +52,14 @@ def contact_sheet(rows: Sequence[tuple[str, Sequence[Image]]]) -> np.ndarray:
     sheet = np.full((len(rows) * (CAPTION + PANEL), len(pictures) * PANEL, 3), 255, np.uint8)
     for row, (caption, images) in enumerate(rows):
         top = row * (CAPTION + PANEL) + CAPTION
-        cv2.putText(
-            sheet, caption, (6, top - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (0, 0, 0), 1, cv2.LINE_AA
-        )
+        cv2.putText(sheet, caption, (6, top - 8), FONT, 0.55, (0, 0, 0), 1, cv2.LINE_AA)
         for column, (image, pixels) in enumerate(zip(images, pictures, strict=True)):
-            panel = outlined(image, pixels, PANEL - 4)
+            colours = {instance: colour(index) for index, instance in enumerate(image.objects)}
+            panel = outlined(pixels, colours, (PANEL - 4) / max(pixels.shape[:2]))
             sheet[top:, column * PANEL + 2 :][: len(panel), : panel.shape[1]] = panel
     return sheet
+
+
+def _scaled(pixels: np.ndarray, scale: float) -> np.ndarray:
+    height, width = (max(round(side * scale), 1) for side in pixels.shape[:2])
+    return resized(np.atleast_3d(eight_bit(pixels)), height, width)

@@ -6,13 +6,14 @@ Command modules import the library inside their functions, so that `--help` star
 import logging
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from orgatk import __version__
+from orgatk import __version__, launch
 from orgatk.cli import (
     augment,
     contours,
@@ -36,9 +37,11 @@ from orgatk.cli import (
     unmix,
 )
 from orgatk.cli.invocation import command_line
-from orgatk.errors import OrgatkError
+from orgatk.errors import OrgatkError, StoppedError
 
 log = logging.getLogger("orgatk")
+SIGNALLED = 128
+"""A shell adds this to a signal's number, for the exit status."""
 
 app = typer.Typer(
     name="orgatk",
@@ -96,17 +99,22 @@ def invoke(argv: Sequence[str]) -> int:
     """Run one command in this process, and return its exit status."""
     if not log.handlers:
         log.addHandler(StandardErrorHandler())
-        log.setLevel(logging.INFO)
+        log.setLevel(logging.ERROR if launch.rank() else logging.INFO)
         log.propagate = False
     token = command_line.set(shlex.join(["orgatk", *argv]))
     try:
         typer.main.get_command(app).main(list(argv), "orgatk", obj=invoke)
     except SystemExit as stop:
         return int(stop.code or 0)
+    except StoppedError as error:
+        log.info("%s Run the same command to carry on.", error)
+        return SIGNALLED + error.signal
     except OrgatkError as error:
         log.error("%s", error)
     except OSError as error:
         log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
+    except MemoryError:
+        log.error("Out of memory. Work on fewer or smaller images at once.")
     finally:
         command_line.reset(token)
     return 1
@@ -114,4 +122,6 @@ def invoke(argv: Sequence[str]) -> int:
 
 def main() -> None:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # A cluster pre-empts with SIGTERM, which must unwind so that what is done gets saved.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
     sys.exit(invoke(sys.argv[1:]))

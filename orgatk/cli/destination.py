@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 
 from orgatk.cli.invocation import provenance
-from orgatk.data.dataset import Dataset, Status
+from orgatk.data.dataset import Dataset
 from orgatk.errors import SOME_UNREADABLE, OrgatkError
 from orgatk.formats import datasets, hdf5
 from orgatk.synthesis.sketch import sketcher_of
@@ -26,10 +26,21 @@ Input = Path | Dataset | None
 def for_dataset(
     output: Path | None, source: Path, tag: str, inputs: Iterable[Input]
 ) -> Path | None:
-    """The file to write, or None for standard output. `tag` names a file beside `source`."""
+    """`tag` names a file beside `source`."""
+    return for_stream(output, source, f"{tag}.json", DATASET_SUFFIXES, inputs)
+
+
+def for_stream(
+    output: Path | None,
+    source: Path,
+    ending: str,
+    suffixes: Collection[str],
+    inputs: Iterable[Input],
+) -> Path | None:
+    """The file to write, or None for standard output."""
     if output == datasets.STDIN or (not output and not sys.stdout.isatty()):
         return None
-    return checked(output or beside(source, f"{tag}.json"), DATASET_SUFFIXES, [source, *inputs])
+    return checked(output or beside(source, ending), suffixes, [source, *inputs])
 
 
 def for_model(output: Path | None, source: Path, tag: str, inputs: Iterable[Input]) -> Path:
@@ -76,11 +87,14 @@ def emit_batch(
     dataset: Dataset, path: Path | None, seed: int | None = None, skip_bad: bool = False
 ) -> None:
     """For work that goes on past a broken image: write the rest, then exit with a status of 3."""
-    broken = dataset.with_status(Status.UNREADABLE).images
-    if broken and len(broken) == len(dataset.images) and "shard" not in dataset.notes:
-        raise OrgatkError(f"None of the images of {dataset.name} can be read.")
+    require_some_read(dataset)
     emit(dataset, path, seed)
-    end_batch([image.name for image in broken], skip_bad)
+    end_batch(dataset.unreadable, skip_bad)
+
+
+def require_some_read(dataset: Dataset) -> None:
+    if 0 < len(dataset.unreadable) == len(dataset.images) and "shard" not in dataset.notes:
+        raise OrgatkError(f"None of the images of {dataset.name} can be read.")
 
 
 def end_batch(unreadable: Sequence[str], skip_bad: bool) -> None:
@@ -95,9 +109,8 @@ def _files_behind(inputs: Iterable[Input]) -> Iterable[Path]:
     for each in inputs:
         if isinstance(each, Path):
             yield each
-        elif each and each.root:
-            yield each.root
-            yield from (each.root / image.name for image in each.images)
+        elif each:
+            yield from each.files
 
 
 def _holds_foreign_labels(path: Path) -> bool:

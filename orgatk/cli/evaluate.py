@@ -18,6 +18,9 @@ COLUMNS = {
     "dice": "Dice",
     "aji": "AJI",
     "severe_recall": "Severe recall",
+    "ap_dsb50": "AP_dsb",
+    "sbd": "SBD",
+    "count_difference": "Count diff.",
 }
 
 
@@ -44,13 +47,15 @@ def evaluate(
         opt.path_option("--picture", "FILE", "Draw the outlines of four images to a PNG."),
     ] = None,
     no_unmix: opt.NoUnmixOpt = False,
+    diameter: opt.DiameterOpt = None,
+    skip_bad: opt.SkipBadOpt = False,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
 ) -> None:
     """Score predictions, or a model, against labels.
 
-    Gives mAP, AP50, AP75, F1, Dice, AJI and severe recall, in percent: a row, or a line of JSON,
-    for each model.
+    Gives mAP, AP50, AP75, F1, Dice, AJI, severe recall, AP_dsb and symmetric best Dice in percent,
+    and the mean difference in count: a row for each model. --json adds AP_dsb at each IoU.
     """
     from orgatk.cli import destination
     from orgatk.cli.loading import open_segmenter
@@ -68,7 +73,7 @@ def evaluate(
     if picture:
         destination.checked(picture, {".png"}, [whole])
     found = [read_predictions(predictions, whole)] if predictions else []
-    for model in [open_segmenter(path, device) for path in models or ()]:
+    for model in [open_segmenter(path, device, diameter) for path in models or ()]:
         found.append(evaluation.predictions_to_score(labels, model, min_score, not no_unmix))
     results = [evaluation.evaluate(labels, each, min_score, severe) for each in found]
 
@@ -83,5 +88,5 @@ def evaluate(
             (r.name, *(f"{r.scores[k]:.1f}" for k in keys), f"{r.min_score:g}") for r in results
         ]
         print_table(("", *(COLUMNS[key] for key in keys), "At score"), rows)
-    if any(len(result.predicted) < len(labels.images) for result in results):
+    if not skip_bad and any(len(result.predicted) < len(labels.images) for result in results):
         raise typer.Exit(SOME_UNREADABLE)

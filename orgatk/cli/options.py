@@ -3,12 +3,15 @@
 import math
 import re
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 from orgatk.choices import Architecture, Augmentation, FidNetwork, PresetName, Strategy
 from orgatk.data.view import PROJECTIONS, View
+
+if TYPE_CHECKING:
+    from orgatk.data.shards import Shard
 
 
 def path_option(name: str, metavar: str, help: str) -> Any:
@@ -63,6 +66,15 @@ def _pattern(text: str) -> re.Pattern[str]:
         raise typer.BadParameter(str(error)) from None
 
 
+def _shard(text: str) -> "Shard":
+    from orgatk.data.shards import Shard
+
+    match = re.fullmatch(r"(\d+)/([1-9]\d*)", text)
+    if not match or int(match[1]) > int(match[2]):
+        raise typer.BadParameter("it must be I/N, as in 3/8, with I from 1 to N or 0 to N-1.")
+    return Shard(int(match[1]), int(match[2]))
+
+
 def pattern_option(help: str) -> Any:
     return typer.Option(metavar="REGEX", parser=_pattern, help=help)
 
@@ -95,6 +107,21 @@ PlaneOpt = Annotated[
         help="The plane of a stack, counted from 0, or a projection.",
         callback=_a_plane,
     ),
+]
+PatternOpt = Annotated[
+    re.Pattern | None,
+    pattern_option(r"Take fields from each path, as in 'day(?P<day>\d+)/(?P<well>[A-P]\d+)'."),
+]
+PixelSizeOpt = Annotated[
+    float | None, length_option("UM", "A pixel's side in micrometres. Without it: the file's.")
+]
+DiameterOpt = Annotated[
+    float | None,
+    length_option("PX", "The median object's width, at another magnification than the labels'."),
+]
+ShardOpt = Annotated[
+    Any,
+    typer.Option(metavar="I/N", parser=_shard, help="Do one Nth of the images, for `merge`."),
 ]
 ForceOpt = Annotated[bool, typer.Option("--force", help="Replace what is there already.")]
 SkipBadOpt = Annotated[

@@ -1,6 +1,10 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from orgatk.cli import options as opt
+
+if TYPE_CHECKING:
+    from orgatk.data.dataset import Dataset
+    from orgatk.formats.journal import Journal
 
 
 def predict(
@@ -13,24 +17,33 @@ def predict(
             "The lowest score kept. Without it: the model's. mAP needs 0.05.", "SCORE"
         ),
     ] = None,
+    diameter: opt.DiameterOpt = None,
+    channel: opt.ChannelOpt = None,
+    plane: opt.PlaneOpt = None,
     no_unmix: opt.NoUnmixOpt = False,
+    shard: opt.ShardOpt = None,
+    skip_bad: opt.SkipBadOpt = False,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
 ) -> None:
     """Outline every organoid in images.
 
     An image that cannot be read is named and marked unreadable; the rest are written, and the
-    exit status is 3.
+    exit status is 3. If it is stopped, the same command carries on from where it was.
     """
-    from orgatk.cli import destination
+    from orgatk.cli import batch, destination
     from orgatk.cli.loading import open_segmenter
     from orgatk.formats.datasets import read_images
 
-    dataset = read_images(sources, images)
+    dataset = read_images(sources, images, opt.view(channel, plane))
     dataset.require_some_readable()
     path = destination.for_dataset(output, sources[0], "found", [dataset])
-    segmenter = open_segmenter(model, device)
+    segmenter = open_segmenter(model, device, diameter)
 
     from orgatk.inference.predict import predict_dataset
 
-    destination.emit_batch(predict_dataset(dataset, segmenter, min_score, not no_unmix), path)
+    def label(part: "Dataset", journal: "Journal | None") -> "Dataset":
+        return predict_dataset(part, segmenter, min_score, not no_unmix, journal)
+
+    settings = "predict", model, min_score, no_unmix
+    batch.label_images(dataset, label, settings, path, shard, skip_bad, diameter=diameter)

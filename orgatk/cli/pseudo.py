@@ -1,7 +1,11 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from orgatk.cli import options as opt
+
+if TYPE_CHECKING:
+    from orgatk.data.dataset import Dataset
+    from orgatk.formats.journal import Journal
 
 
 def pseudo(
@@ -27,31 +31,40 @@ def pseudo(
     minutes: Annotated[
         float | None, opt.minutes_option("Label only as many images, chosen at random, as fit.")
     ] = None,
+    diameter: opt.DiameterOpt = None,
+    channel: opt.ChannelOpt = None,
+    plane: opt.PlaneOpt = None,
+    shard: opt.ShardOpt = None,
+    skip_bad: opt.SkipBadOpt = False,
     seed: opt.SeedOpt = 0,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
 ) -> None:
     """Label images with a teacher, without unmixing."""
-    from orgatk.cli import destination
+    from orgatk.cli import batch, destination
     from orgatk.cli.loading import open_segmenter
     from orgatk.formats.datasets import read_dataset, read_images
 
-    dataset = read_images(sources, images).sample(limit, seed)
+    dataset = read_images(sources, images, opt.view(channel, plane)).sample(limit, seed)
     held_out = [read_dataset(path) for path in exclude or ()]
     inputs = dataset, *held_out, *(exclude or ())
     dataset.require_some_readable()
     path = destination.for_dataset(output, sources[0], "pseudo", inputs)
-    teacher = open_segmenter(model, device)
+    teacher = open_segmenter(model, device, diameter)
 
     from orgatk.inference.pseudo import pseudo_label
 
-    labels = pseudo_label(
-        dataset,
-        teacher,
-        box_threshold,
-        pixel_threshold,
-        exclude=held_out,
-        minutes=minutes,
-        seed=seed,
-    )
-    destination.emit_batch(labels, path, seed)
+    def label(part: "Dataset", journal: "Journal | None") -> "Dataset":
+        thresholds = box_threshold, pixel_threshold
+        return pseudo_label(
+            part,
+            teacher,
+            *thresholds,
+            exclude=held_out,
+            minutes=minutes,
+            seed=seed,
+            journal=journal,
+        )
+
+    settings = "pseudo", model, box_threshold, pixel_threshold, *held_out
+    batch.label_images(dataset, label, settings, path, shard, skip_bad, seed, diameter)

@@ -31,10 +31,19 @@ def run(
         int | None, typer.Option(min=1, metavar="N", help="Train each model for this many steps.")
     ] = None,
     preset: opt.PresetOpt = None,
+    arch: opt.ArchOpt = None,
+    points: opt.PointsOpt = None,
+    augment: opt.AugmentOpt = None,
+    channel: opt.ChannelOpt = None,
+    plane: opt.PlaneOpt = None,
     strategy: opt.StrategyOpt = "S",
     no_unmix: opt.NoUnmixOpt = False,
     init: opt.InitOpt = None,
     weights: opt.WeightsOpt = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Do every stage again, and keep no earlier model.")
+    ] = False,
+    skip_bad: opt.SkipBadOpt = False,
     seed: opt.SeedOpt = 0,
     device: opt.DeviceOpt = "auto",
     print_script: Annotated[
@@ -46,10 +55,16 @@ def run(
     The result is DIR/student.safetensors, beside every stage's file. No picture of LABELS, --val
     or --test is used as an unlabelled one, whatever it is called. With --test or --val, it ends
     with the scores of the teacher and the student, and DIR/outlines.png.
+
+    Run again, it skips the stages whose inputs and settings are unchanged, and resumes the one
+    that was stopped. A model that it has to train anew is first moved to DIR/replaced.
     """
     started = time.monotonic()
     from orgatk.cli import destination
-    from orgatk.pipeline.preflight import check_inputs
+    from orgatk.errors import SOME_UNREADABLE
+    from orgatk.models.header import read_header
+    from orgatk.pipeline.execution import execute
+    from orgatk.pipeline.preflight import check_inputs, contents_of
     from orgatk.pipeline.stages import Plan
 
     plan = Plan(
@@ -67,11 +82,18 @@ def run(
         weights=weights,
         strategy=strategy,
         unmix=not no_unmix,
+        arch=arch or (read_header(init, "segmenter")["architecture"] if init else None),
+        points=points,
+        augment=augment,
+        view=opt.view(channel, plane),
     )
+    if plan.arch == "diskmask" and unlabeled:
+        log.info("DiskMask has no unmixing heads, so the unmix stage is skipped")
     if print_script:
         print(plan.script(), end="")
         return
-    inputs = [labels, unlabeled, val, test, init, weights, *check_inputs(plan)]
+    datasets = check_inputs(plan)
+    inputs = [init, weights, *datasets, *datasets.values()]
     for stage in plan.stages():
         if stage.output:
             destination.checked(stage.output, {stage.output.suffix}, inputs)
@@ -80,4 +102,5 @@ def run(
         log.info("\n$ orgatk %s", shlex.join(argv))
         return context.obj(argv)
 
-    raise typer.Exit(plan.execute(announced, started))
+    status = execute(plan, announced, contents_of(plan, datasets), started, force)
+    raise typer.Exit(0 if skip_bad and status == SOME_UNREADABLE else status)

@@ -12,6 +12,7 @@ def synth(
         opt.output_option("FILE", "An .h5 file, or .json with a folder of PNGs beside it."),
     ] = None,
     limit: opt.LimitOpt = None,
+    shard: opt.ShardOpt = None,
     seed: opt.SeedOpt = 0,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
@@ -23,6 +24,8 @@ def synth(
     from orgatk.cli import destination
     from orgatk.cli.loading import open_painter
     from orgatk.formats.datasets import read_dataset
+    from orgatk.formats.digest import digest
+    from orgatk.formats.journal import journal_for
 
     dataset = read_dataset(labels, images).labeled_part().sample(limit, seed)
     output = output or destination.beside(labels, "synth.h5")
@@ -31,4 +34,8 @@ def synth(
 
     from orgatk.synthesis.painter import synthesize
 
-    destination.emit(synthesize(dataset, painter, seed, folder=path.stem), path, seed)
+    folder = path.stem if path.suffix.lower() == ".json" and not shard else "synthetic"
+    work = digest("synth", model, seed, dataset.without_pictures())
+    with journal_for(path, work) as journal:
+        drawn = synthesize(dataset, painter, seed, folder, journal).numbered()
+        destination.emit(shard.of(drawn, work, drawn.next_id) if shard else drawn, path, seed)

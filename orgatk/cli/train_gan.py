@@ -1,10 +1,10 @@
-import logging
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from orgatk.cli import options as opt
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from orgatk.training.options import TrainingOptions
 
 
 def train_gan(
@@ -17,6 +17,7 @@ def train_gan(
         Path | None, opt.path_option("--val", "FILE", "Held-out labels, to report the error on.")
     ] = None,
     init: opt.InitOpt = None,
+    force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
     device: opt.DeviceOpt = "auto",
 ) -> None:
@@ -26,21 +27,19 @@ def train_gan(
     and in 8 or 16 bits, as its training images are.
     """
     from orgatk.cli import destination
-    from orgatk.cli.invocation import provenance
-    from orgatk.cli.training import read_labels, training_options
+    from orgatk.cli.training import Request, read_labels, train_and_save
     from orgatk.synthesis.sketch import sketcher_of
     from orgatk.training.schedule import Limit
 
     limit = Limit(minutes, steps)
     dataset = read_labels(contours)
-    sketcher_of(dataset)
+    sketcher = sketcher_of(dataset)
     path = destination.for_model(output, contours, "gan", [init])
-    options = training_options("generator", limit, seed, device, preset, val, init)
 
-    from orgatk.synthesis.painter import save_painter
-    from orgatk.training import gan
+    def train(options: "TrainingOptions") -> object:
+        from orgatk.training import gan
 
-    painter = gan.train_gan(dataset, options)
-    painter.notes |= provenance()
-    save_painter(painter, path)
-    log.info("Wrote %s", path)
+        return gan.train_gan(dataset, options)
+
+    request = Request("generator", path, limit, seed, device, force, preset, val, init)
+    train_and_save(request, train, dataset, sketcher)

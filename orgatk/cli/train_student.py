@@ -1,9 +1,12 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orgatk.cli import options as opt
+
+if TYPE_CHECKING:
+    from orgatk.training.options import TrainingOptions
 
 
 def train_student(
@@ -34,6 +37,7 @@ def train_student(
     val: opt.ValOpt = None,
     init: opt.InitOpt = None,
     weights: opt.WeightsOpt = None,
+    force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
@@ -45,7 +49,8 @@ def train_student(
     """
     from orgatk.cli import destination
     from orgatk.cli.loading import open_painter, open_segmenter
-    from orgatk.cli.training import emit_segmenter, read_labels, training_options
+    from orgatk.cli.training import Request, read_labels, train_and_save
+    from orgatk.models.header import read_header
     from orgatk.training.schedule import Limit
 
     limit = Limit(minutes, steps)
@@ -54,20 +59,24 @@ def train_student(
     real = read_labels(labels, images) if labels else None
     guessed, drawn = (read_labels(path) if path else None for path in (pseudo, synthetic))
     path = destination.for_model(output, first, "student", [teacher, gan, init, weights])
-    options = training_options(
-        "segmenter", limit, seed, device, preset, val, init or teacher, weights, arch, augment
-    )
+    for model, kind in (teacher, "segmenter"), (gan, "generator"):
+        if model:
+            read_header(model, kind)
 
-    from orgatk.training import student
+    def train(options: "TrainingOptions") -> object:
+        from orgatk.training import student
 
-    model = student.train_student(
-        real,
-        options,
-        teacher=open_segmenter(teacher, device) if teacher else None,
-        pseudo=guessed,
-        synthetic=drawn,
-        painter=open_painter(gan, device) if gan else None,
-        relabel=not no_relabel,
-        unmix=not no_unmix,
-    )
-    emit_segmenter(model, path)
+        return student.train_student(
+            real,
+            options,
+            teacher=open_segmenter(teacher, device) if teacher else None,
+            pseudo=guessed,
+            synthetic=drawn,
+            painter=open_painter(gan, device) if gan else None,
+            relabel=not no_relabel,
+            unmix=not no_unmix,
+        )
+
+    common = path, limit, seed, device, force, preset, val, init or teacher
+    request = Request("segmenter", *common, weights, arch, augment)
+    train_and_save(request, train, real, guessed, drawn, teacher, gan, no_relabel, no_unmix)

@@ -1,4 +1,9 @@
+from typing import TYPE_CHECKING
+
 from orgatk.cli import options as opt
+
+if TYPE_CHECKING:
+    from orgatk.training.options import TrainingOptions
 
 
 def train_teacher(
@@ -13,6 +18,7 @@ def train_teacher(
     val: opt.ValOpt = None,
     init: opt.InitOpt = None,
     weights: opt.WeightsOpt = None,
+    force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
@@ -24,7 +30,7 @@ def train_teacher(
     --steps, the time suits the device and the number of labels.
     """
     from orgatk.cli import destination
-    from orgatk.cli.training import emit_segmenter, read_labels, training_options
+    from orgatk.cli.training import Request, read_labels, train_and_save
     from orgatk.data.points import require_points
     from orgatk.training.schedule import Limit
 
@@ -33,10 +39,11 @@ def train_teacher(
     if points:
         require_points(labeled, points)
     path = destination.for_model(output, labels, "teacher", [init, weights])
-    options = training_options(
-        "segmenter", limit, seed, device, preset, val, init, weights, arch, augment, points
-    )
 
-    from orgatk.training import supervised
+    def train(options: "TrainingOptions") -> object:
+        from orgatk.training import supervised
 
-    emit_segmenter(supervised.train_teacher(labeled, options), path)
+        return supervised.train_teacher(labeled, options)
+
+    common = path, limit, seed, device, force, preset, val, init
+    train_and_save(Request("segmenter", *common, weights, arch, augment, points), train, labeled)

@@ -1,24 +1,48 @@
 """What the training commands do alike."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
+from orgatk import launch
 from orgatk.choices import Architecture, Augmentation, PresetName
 from orgatk.cli.invocation import provenance
 from orgatk.data.dataset import Dataset
-from orgatk.errors import OrgatkError
+from orgatk.errors import DivergedError, OrgatkError
+from orgatk.formats.atomic import locked
 from orgatk.formats.datasets import read_dataset, require
-from orgatk.models.header import read_header
-from orgatk.presets import PRESETS
+from orgatk.formats.digest import digest
+from orgatk.models.header import read_header, work_of
+from orgatk.presets import PRESETS, Preset
+from orgatk.training.files import TrainingFiles
 from orgatk.training.schedule import Limit
 
 if TYPE_CHECKING:
-    from orgatk.models.segmenter import Segmenter
     from orgatk.training.options import TrainingOptions
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options as they were typed. `kind` is the kind of model to train."""
+
+    kind: str
+    output: Path
+    limit: Limit
+    seed: int
+    device: str
+    force: bool
+    preset: PresetName | None
+    val: Path | None
+    init: Path | None
+    weights: Path | None = None
+    arch: Architecture | None = None
+    augment: str | None = None
+    points: str | None = None
 
 
 def read_labels(path: Path, images: Path | None = None) -> Dataset:
@@ -28,21 +52,47 @@ def read_labels(path: Path, images: Path | None = None) -> Dataset:
     return dataset
 
 
-def training_options(
-    kind: str,
-    limit: Limit,
-    seed: int,
-    device: str,
-    preset: PresetName | None,
-    val: Path | None,
-    init: Path | None,
-    weights: Path | None = None,
-    arch: Architecture | None = None,
-    augment: str | None = None,
-    points: str | None = None,
-) -> "TrainingOptions":
-    """Check the files, and only then import torch. `kind` is the kind of model being trained."""
-    header = read_header(init, kind) if init else {"notes": {}}
+def train_and_save(
+    request: Request, train: Callable[["TrainingOptions"], Any], *inputs: object
+) -> None:
+    """`inputs` is all else that the result depends on. Files are checked before torch loads."""
+    recipe, files, limit = _recipe(request), TrainingFiles(request.output), request.limit
+    val = read_labels(request.val) if request.val else None
+    start = request.init, request.weights and require(request.weights)
+    settings = recipe, limit.minutes, limit.steps, request.seed, request.points, launch.processes()
+    work = digest(*settings, *start, val, *inputs)
+    with nullcontext() if launch.rank() else locked(files.model):
+        if files.model.exists() and not request.force:
+            if work_of(files.model) != work:
+                raise OrgatkError(
+                    f"{files.model} exists. Give -o another name, or --force to replace it."
+                )
+            log.info("%s is finished, from these inputs. --force trains it again", files.model)
+            return
+
+        from orgatk.models.device import choose_device
+        from orgatk.training.checkpoint import Checkpoint
+        from orgatk.training.options import TrainingOptions
+
+        device, checkpoint = choose_device(request.device), Checkpoint(files, work, request.force)
+        options = TrainingOptions(
+            recipe, limit, request.seed, device, val, *start, request.points, checkpoint
+        )
+        try:
+            _save(train(options), files.model, {"work": work})
+        except DivergedError as error:
+            _save(error.last_good, files.last_good, {})
+            raise OrgatkError(
+                f"{error} The last good weights are in {files.last_good}. Try another --seed."
+            ) from None
+        if not launch.rank():
+            files.checkpoint.unlink(missing_ok=True)
+    log.info("Wrote %s", files.model)
+
+
+def _recipe(request: Request) -> Preset:
+    init, arch, points = request.init, request.arch, request.points
+    header = read_header(init, request.kind) if init else {"notes": {}}
     architecture = header.get("architecture") or arch or "maskrcnn"
     if arch not in (None, architecture):
         raise OrgatkError(f"{init} is a {architecture}, so it cannot start a {arch}.")
@@ -50,24 +100,22 @@ def training_options(
         raise OrgatkError("Only DiskMask has reference points. Give --arch diskmask with --points.")
     if points and init and points != header["card"]["points"]:
         raise OrgatkError(f"{init} was not trained with --points {points}. Leave out one of them.")
-    recipe = PRESETS[preset or header["notes"].get("preset") or "default", architecture]
-    if augment:
-        chosen = tuple(name for name in get_args(Augmentation) if name in augment.split(","))
-        recipe = replace(recipe, training=replace(recipe.training, augmentations=chosen))
-    validation = read_labels(val) if val else None
-    if weights:
-        require(weights)
-
-    from orgatk.models.device import choose_device
-    from orgatk.training.options import TrainingOptions
-
-    chosen_device = choose_device(device)
-    return TrainingOptions(recipe, limit, seed, chosen_device, validation, init, weights, points)
+    recipe = PRESETS[request.preset or header["notes"].get("preset") or "default", architecture]
+    if not request.augment:
+        return recipe
+    chosen = tuple(name for name in get_args(Augmentation) if name in request.augment.split(","))
+    return replace(recipe, training=replace(recipe.training, augmentations=chosen))
 
 
-def emit_segmenter(model: "Segmenter", path: Path) -> None:
+def _save(model: Any, path: Path, notes: dict[str, str]) -> None:
     from orgatk.models.model_file import save_segmenter
+    from orgatk.synthesis.painter import Painter, save_painter
 
-    model.card.notes |= provenance()
-    save_segmenter(model, path)
-    log.info("Wrote %s", path)
+    if launch.rank():
+        return
+    if isinstance(model, Painter):
+        model.notes |= provenance() | notes
+        save_painter(model, path)
+    else:
+        model.card.notes |= provenance() | notes
+        save_segmenter(model, path)

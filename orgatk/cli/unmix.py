@@ -15,6 +15,8 @@ def unmix(
         opt.path_option("--model", "FILE", "Without it: the model that made the labels."),
     ] = None,
     output: opt.OutputOpt = None,
+    shard: opt.ShardOpt = None,
+    skip_bad: opt.SkipBadOpt = False,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
 ) -> None:
@@ -25,21 +27,28 @@ def unmix(
     from orgatk.cli import destination
     from orgatk.cli.loading import open_segmenter
     from orgatk.formats.datasets import read_dataset
+    from orgatk.formats.digest import digest
     from orgatk.models.header import read_header, recorded_model
 
     dataset = read_dataset(labels, images)
-    dataset.labeled_part()
-    dataset.require_some_readable()
+    if "shard" not in dataset.notes:
+        dataset.labeled_part()
+        dataset.require_some_readable()
+    elif shard:
+        raise OrgatkError(f"{dataset.name} is a shard already. Leave out --shard.")
     path = destination.for_dataset(output, labels, "unmixed", [dataset])
     model = model or recorded_model(dataset)
     if read_header(model, "segmenter")["architecture"] == "diskmask":
         raise OrgatkError(
             f"{model} is a DiskMask, which has no unmixing heads. Give a Mask R-CNN with --model."
         )
-    segmenter = open_segmenter(model, device)
+    segmenter = open_segmenter(model, device, dataset.notes.get("diameter"))
+    dataset = dataset.numbered()
+    if shard:
+        dataset = shard.of(dataset, digest("unmix", dataset.without_pictures()), dataset.next_id)
 
     from orgatk.inference.unmix import unmix_dataset
 
     unmixed, tally = unmix_dataset(dataset, segmenter)
     log.info("Judged %d masks, split %d, and added %d", tally.judged, tally.split, tally.added)
-    destination.emit_batch(unmixed, path)
+    destination.emit_batch(unmixed, path, skip_bad=skip_bad)

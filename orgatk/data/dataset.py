@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
@@ -164,8 +164,26 @@ class Dataset:
     def objects(self) -> list[Instance]:
         return [instance for image in self.images for instance in image.objects]
 
+    @property
+    def files(self) -> Iterator[Path]:
+        """Those that hold the images."""
+        if self.root:
+            yield self.root
+            yield from (self.root / image.name for image in self.images)
+
+    @property
+    def unreadable(self) -> list[str]:
+        return [image.name for image in self.images if image.status is Status.UNREADABLE]
+
+    @property
+    def next_id(self) -> int:
+        return max((i.id or 0 for image in self.images for i in image.instances), default=0) + 1
+
     def with_images(self, images: Iterable[Image]) -> "Dataset":
         return replace(self, images=tuple(images))
+
+    def without_pictures(self) -> "Dataset":
+        return self.with_images(replace(image, pixels=None) for image in self.images)
 
     def with_status(self, *statuses: Status) -> "Dataset":
         return self.with_images(image for image in self.images if image.status in statuses)
@@ -222,6 +240,11 @@ class Dataset:
                 "`orgatk convert` makes one."
             )
         return part
+
+    def require_outlines(self) -> None:
+        """A plate on which nothing was found still has a count, where plain images have none."""
+        if not any(image.is_outlined for image in self.images):
+            raise OrgatkError(f"{self.name} has no labels. `orgatk predict` outlines images.")
 
     def require_some_readable(self) -> None:
         """Work goes on past a broken image, but when all are broken the cause is another."""

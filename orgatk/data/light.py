@@ -9,16 +9,19 @@ import numpy as np
 
 # Added before the logarithm, as a share of the mean, so that black pixels stay finite.
 DARK_FLOOR = 0.05
+STRIP = 1024
 
 
 def as_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
     """Any image as float32 (height, width, channels), for 1 or 3 channels."""
-    light: np.ndarray = pixels.astype(np.float32)
-    if light.ndim == 3 and channels == 1:
-        light = cv2.cvtColor(light, cv2.COLOR_RGB2GRAY)
-    if light.ndim == 2 and channels == 3:
-        light = cv2.cvtColor(light, cv2.COLOR_GRAY2RGB)
-    return np.atleast_3d(light)
+    pixels = np.atleast_3d(pixels)
+    light = np.empty((*pixels.shape[:2], channels), np.float32)
+    for rows in _strips(len(pixels)):
+        part = pixels[rows]
+        if part.shape[2] > channels:
+            part = np.atleast_3d(cv2.cvtColor(part.astype(np.float32), cv2.COLOR_RGB2GRAY))
+        light[rows] = part
+    return light
 
 
 def looks_grey(pixels: np.ndarray) -> bool:
@@ -36,14 +39,21 @@ def resized(image: np.ndarray, height: int, width: int) -> np.ndarray:
 
 
 def split_lighting(light: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
-    """The shading, and a thumbnail of the lighting: what varies more slowly than `sigma` px."""
+    """The shading, and a thumbnail of the lighting: what varies more slowly than `sigma` px.
+
+    `light` itself becomes the shading, since a stitched field leaves no room for copies.
+    """
     height, width = light.shape[:2]
-    light = light - min(light.min(), 0)  # Signed formats put black below zero.
-    logarithm = np.log(light + np.float32(DARK_FLOOR * light.mean() or 1))
+    light -= min(light.min(), 0)  # Signed formats put black below zero.
+    light += np.float32(DARK_FLOOR * light.mean() or 1)
+    np.log(light, out=light)
     step = sigma / 4
-    thumbnail = resized(logarithm, max(round(height / step), 1), max(round(width / step), 1))
+    thumbnail = resized(light, max(round(height / step), 1), max(round(width / step), 1))
     lighting = np.atleast_3d(cv2.GaussianBlur(thumbnail, (0, 0), 4, borderType=cv2.BORDER_REFLECT))
-    return logarithm - resized(lighting, height, width), lighting
+    widened = resized(lighting, len(lighting), width)
+    for columns in _strips(width):
+        light[:, columns] -= resized(widened[:, columns], height, widened[:, columns].shape[1])
+    return light, lighting
 
 
 def relight(shading: np.ndarray, lighting: np.ndarray) -> np.ndarray:
@@ -66,3 +76,7 @@ def eight_bit(pixels: np.ndarray) -> np.ndarray:
     levels = display_range(pixels)
     white = float(np.percentile(levels[::4, ::4], 99.9)) or 1
     return (255 * np.minimum(levels / white, 1)).round().astype(np.uint8)
+
+
+def _strips(length: int) -> list[slice]:
+    return [slice(start, start + STRIP) for start in range(0, length, STRIP)]

@@ -37,6 +37,13 @@ def filled(rings: Sequence[np.ndarray], height: int, width: int) -> Mask:
     return Mask.trimmed(crossings.cumsum(1, np.uint8)[:, :-1] & 1, left, top)
 
 
+def traced(mask: Mask) -> list[np.ndarray]:
+    """Rings through the edge pixels, holes included, for drawing."""
+    pixels, corner = mask.pixels.astype(np.uint8), (mask.x, mask.y)
+    rings = cv2.findContours(pixels, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=corner)[0]
+    return [ring.reshape(-1, 2) for ring in rings]
+
+
 def edge_polygons(mask: Mask) -> Iterator[list[np.ndarray]]:
     """For each part, its outer ring and then its holes, along the pixels' edges.
 

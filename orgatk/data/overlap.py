@@ -49,16 +49,12 @@ def ious(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
 
 def overlapped_shares(masks: Sequence[Mask]) -> np.ndarray:
     """The share of each mask's area that any other mask covers."""
-    boxes = boxes_of(masks)
-    i, j = meeting_boxes(boxes, boxes)
-    shares = np.zeros(len(masks))
-    for index, others in _grouped(i[i != j], j[i != j]).items():
-        mask = masks[index]
-        cover = np.zeros_like(mask.pixels)
-        for other in others:
-            cover |= masks[other].within(*mask.box)
-        shares[index] = np.count_nonzero(cover & mask.pixels) / max(mask.area, 1)
-    return shares
+    return _hidden_areas(masks, np.not_equal) / np.maximum(areas_of(masks), 1)
+
+
+def covered_area(masks: Sequence[Mask]) -> int:
+    """The pixels that are in any mask."""
+    return int(areas_of(masks).sum() - _hidden_areas(masks, np.greater).sum())
 
 
 def distinct(masks: Sequence[Mask], max_iou: float) -> list[int]:
@@ -84,6 +80,20 @@ def meeting_boxes(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np
         i, j = _sharing_a_cell(first, second)
     meet = (_shared_sides(first[i], second[j]) > 0).all(1)
     return i[meet], j[meet]
+
+
+def _hidden_areas(masks: Sequence[Mask], counts: np.ufunc) -> np.ndarray:
+    """The pixels of each mask that others cover, where `counts` holds between their indices."""
+    boxes = boxes_of(masks)
+    i, j = meeting_boxes(boxes, boxes)
+    hidden, counted = np.zeros(len(masks), np.int64), counts(i, j)
+    for index, others in _grouped(i[counted], j[counted]).items():
+        mask = masks[index]
+        cover = np.zeros_like(mask.pixels)
+        for other in others:
+            cover |= masks[other].within(*mask.box)
+        hidden[index] = np.count_nonzero(cover & mask.pixels)
+    return hidden
 
 
 def _shared_sides(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Plain image files, as a data set with no labels."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.data.view import WHOLE, View
@@ -33,6 +34,20 @@ def confined(name: str) -> str:
     """Without the parts that would lead out of a folder."""
     path = PureWindowsPath(name)
     return "/".join(part for part in path.parts if part not in (path.anchor, "..")) or "image"
+
+
+def unique_stems(images: Sequence[Image]) -> list[str]:
+    """Paths with no suffix that stay inside a folder, and differ even where case does not count."""
+    paths = [PurePosixPath(confined(image.name)) for image in images]
+    stems = [str(path.with_suffix("")) for path in paths]
+    types = [path.suffix[1:] for path in paths]
+    for endings in types, [image.view.plane for image in images], range(len(images)):
+        counts = Counter(stem.casefold() for stem in stems)
+        stems = [
+            f"{stem}_{ending}" if counts[stem.casefold()] > 1 and ending is not None else stem
+            for stem, ending in zip(stems, endings, strict=True)
+        ]
+    return stems
 
 
 def absolute(path: Path) -> Path:

@@ -6,12 +6,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from orgatk.data import shards
 from orgatk.data.dataset import Category, Dataset, Image, Status
 from orgatk.errors import OrgatkError
+from orgatk.formats.json_file import parsing
 
 log = logging.getLogger(__name__)
 
 TRUST = {Status.LABELED: 3, Status.PREDICTED: 2, Status.UNANNOTATED: 1}
+
+
+def merged(parts: Sequence[Dataset]) -> Dataset:
+    name = f"{parts[0].name} and the rest"
+    if not any("shard" in part.notes for part in parts):
+        return combined(parts, name)
+    with parsing(name, "a shard's record"):
+        return shards.joined(parts)
 
 
 def combined(parts: Sequence[Dataset], name: str) -> Dataset:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Instance
+from orgatk.data.shards import shard_note
+from orgatk.formats.journal import Journal
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
 from orgatk.inference.repeats import without_repeats
+from orgatk.inference.resuming import resumed
 from orgatk.inference.unmix import Tally, unmix_tiles
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import track
@@ -16,15 +20,22 @@ from orgatk.progress import track
 TAIL_SCORE = 0.05
 """Predictions down to this score add to mAP."""
 MIN_PARENT_SCORE = 0.3
+SEAM_SLACK = 8
+"""Two tiles may each place an object's centre in the other's core, so cores overlap a little."""
 
 
 def predict_dataset(
-    dataset: Dataset, model: Segmenter, min_score: float | None = None, unmix: bool = True
+    dataset: Dataset,
+    model: Segmenter,
+    min_score: float | None = None,
+    unmix: bool = True,
+    journal: Journal | None = None,
 ) -> Dataset:
     """The finished result. `min_score` defaults to the model's threshold."""
     threshold = model.card.threshold
     min_score = threshold if min_score is None else min_score
-    images = predict_images(track(dataset.images, "Predicting"), model, min_score, unmix)
+    label = partial(predict_images, model=model, min_score=min_score, unmix=unmix)
+    images = resumed(label, track(dataset.images, "Predicting"), journal)
     return made_by(model, dataset.with_images(images), max(min_score, threshold))
 
 
@@ -58,7 +69,7 @@ def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:
         categories=model.card.categories,
         made_with=model.file,
         threshold=threshold,
-        notes={"points": model.card.points} if model.card.points else {},
+        notes=shard_note(dataset) | ({"points": model.card.points} if model.card.points else {}),
     )
 
 
@@ -67,6 +78,6 @@ def _detect(encoded: Encoded, min_score: float, pixel_threshold: float) -> list[
     found: list[list[Instance]] = [[] for _ in encoded.tiles]
     for tile, instance in encoded.instances(detections, pixel_threshold):
         likely = instance.mask.area and instance.confidence >= min_score
-        if likely and encoded.tiles[tile].owns(instance.mask):
+        if likely and encoded.tiles[tile].owns(instance.mask, SEAM_SLACK):
             found[tile].append(instance)
     return [without_repeats(each) for each in found]

@@ -3,13 +3,15 @@
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Status, fingerprint
 from orgatk.errors import OrgatkError
+from orgatk.formats.journal import Journal
 from orgatk.inference.predict import made_by, predict_images
+from orgatk.inference.resuming import resumed
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import reporting
 
@@ -25,6 +27,7 @@ def pseudo_label(
     exclude: Sequence[Dataset] = (),
     minutes: float | None = None,
     seed: int = 0,
+    journal: Journal | None = None,
 ) -> Dataset:
     """With `minutes`, only as many images as fit, chosen at random.
 
@@ -38,6 +41,7 @@ def pseudo_label(
 
     def candidates() -> Iterator[Image]:
         started, seconds = time.monotonic(), 60 * (minutes or math.inf)
+        done = 0
         with reporting("Pseudo-labelling") as report:
             for done, index in enumerate(order, 1):
                 if not (held_out and dataset.images[index].is_among(held_out)):
@@ -52,11 +56,15 @@ def pseudo_label(
         if done < len(order):
             log.info("Time allowed for %d of the %d images", done, len(order))
 
-    found = list(predict_images(candidates(), model, box_threshold, False, pixel_threshold))
-    if not found:
+    def label(images: Iterable[Image]) -> Iterator[Image]:
+        return predict_images(images, model, box_threshold, False, pixel_threshold)
+
+    found = list(resumed(label, candidates(), journal))
+    whole = "shard" not in dataset.notes  # One shard may well hold nothing.
+    if whole and not found:
         raise OrgatkError(f"Every image of {dataset.name} is also among those to leave out.")
     result = dataset.with_images(found[position] for position in np.argsort(taken))
-    if not result.objects:
+    if whole and not result.objects:
         raise OrgatkError(
             f"The teacher found nothing in {dataset.name} at a score of {box_threshold:g} or more. "
             "Train it for longer, or lower --box-threshold."

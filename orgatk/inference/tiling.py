@@ -15,8 +15,10 @@ from orgatk.data.warp import box_to_box, mask_from_grid, scaling, translation
 from orgatk.models.framing import Framing
 
 TILE = 1024
-MARGIN = 128
-"""An object up to twice this wide is whole in the tile that owns its centre."""
+MARGINS = 96, 320
+"""An object up to twice the margin wide is whole in the tile that owns its centre."""
+ROOM_TO_GROW = 1.4
+"""The margin allows for objects this much wider than the largest that was labelled."""
 WEAK_SCALES = 1.0, 1.1
 SURE = 1e-4
 
@@ -30,10 +32,10 @@ class Tile:
     core: tuple[float, float, float, float]
     """The part that no other tile owns."""
 
-    def owns(self, mask: Mask) -> bool:
+    def owns(self, mask: Mask, slack: float = 0) -> bool:
         x, y, _ = self.matrix @ (*mask.centre, 1)
         left, top, right, bottom = self.core
-        return bool(left <= x < right and top <= y < bottom)
+        return bool(left - slack <= x < right + slack and top - slack <= y < bottom + slack)
 
     def paste(self, window: np.ndarray, grid: np.ndarray, level: float) -> Mask:
         """The image's pixels where a soft mask reaches `level`."""
@@ -53,8 +55,9 @@ def tiles_of(
     if weak and weak.random() < 0.5:
         shading = shading[:, ::-1]
         matrix = translation(shading.shape[1], 0) @ scaling(-1, 1) @ matrix
+    margin = int(np.clip(32 * math.ceil(ROOM_TO_GROW * framing.largest / 64), *MARGINS))
     for (top, bottom, *down), (left, right, *across) in itertools.product(
-        _spans(shading.shape[0]), _spans(shading.shape[1])
+        _spans(shading.shape[0], margin), _spans(shading.shape[1], margin)
     ):
         core = across[0] - left, down[0] - top, across[1] - left, down[1] - top
         yield Tile(image, shading[top:bottom, left:right], translation(-left, -top) @ matrix, core)
@@ -77,15 +80,15 @@ def stacked(tiles: Sequence[Tile], multiple: int) -> torch.Tensor:
     return torch.from_numpy(np.pad(shading, padding)).permute(0, 3, 1, 2)
 
 
-def _spans(length: int) -> Iterator[tuple[int, int, float, float]]:
+def _spans(length: int, margin: int) -> Iterator[tuple[int, int, float, float]]:
     """Each tile's start and end along one axis, and those of its core."""
-    count = max(math.ceil((length - 2 * MARGIN) / (TILE - 2 * MARGIN)), 1)
+    count = max(math.ceil((length - 2 * margin) / max(TILE - 2 * margin, 3 * margin)), 1)
     # Starts that are multiples of 32 keep each object at the same place in the network's grid.
-    step = 32 * math.ceil((length - 2 * MARGIN) / count / 32)
+    step = 32 * math.ceil((length - 2 * margin) / count / 32)
     for index in range(count):
         start, last = index * step, index == count - 1
-        end = length if last else start + step + 2 * MARGIN
-        yield start, end, start + MARGIN if index else -math.inf, math.inf if last else end - MARGIN
+        end = length if last else start + step + 2 * margin
+        yield start, end, start + margin if index else -math.inf, math.inf if last else end - margin
 
 
 def _logit(probability: np.ndarray | float) -> np.ndarray:

@@ -37,8 +37,9 @@ def unmix_dataset(
         min_score = model.card.threshold if dataset.threshold is None else dataset.threshold
     tally = Tally()
     # A new mask must not take the id of a parent that has gone.
-    taken = [instance.id or 0 for image in dataset.images for instance in image.instances]
-    ids = itertools.count(max(taken, default=0) + 1)
+    ids = itertools.count(
+        max(dataset.next_id, dataset.notes.get("shard", {}).get("first_new_id", 1))
+    )
     dataset = dataset.with_images(_numbered(image, ids) for image in dataset.images)
     own_categories = dataset.categories == model.card.categories
 
@@ -49,7 +50,8 @@ def unmix_dataset(
     judged = [image for image in dataset.images if image.objects]
     results = dict(zip(judged, engine.run(model, track(judged, "Unmixing"), work), strict=True))
     images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
-    return replace(dataset, images=images, made_with=model.file, notes={}), tally
+    notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}
+    return replace(dataset, images=images, made_with=model.file, notes=notes), tally
 
 
 def unmix_tiles(

@@ -1,6 +1,6 @@
 """One image's predictions against its truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from orgatk.data.dataset import Image
 from orgatk.data.overlap import SEVERE_SHARE, areas_of, iou_from, overlapped_shares, shared_areas
 
 IOU_STEPS = np.linspace(0.5, 0.95, 10)
+HIT_IOU = 0.5
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Comparison:
     shared: np.ndarray
     iou: np.ndarray
     """Zero between different categories."""
+    _pairs: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, truth: Image, predicted: Image) -> "Comparison":
@@ -51,14 +53,24 @@ class Comparison:
 
     def pairs(self, min_score: float) -> tuple[np.ndarray, np.ndarray]:
         """Rows and columns, one to one, best IoU first."""
-        rows, columns = np.nonzero(self.iou[self.scores >= min_score])
-        paired: dict[int, int] = {}
-        taken: set[int] = set()
-        for index in np.argsort(-self.iou[rows, columns], kind="stable"):
-            if rows[index] not in paired and columns[index] not in taken:
-                paired[rows[index]] = columns[index]
-                taken.add(columns[index])
-        return np.array(list(paired), int), np.array(list(paired.values()), int)
+        kept = int(np.count_nonzero(self.scores >= min_score))
+        if kept not in self._pairs:
+            rows, columns = np.nonzero(self.iou[:kept])
+            order = np.argsort(-self.iou[rows, columns], kind="stable")
+            paired: dict[int, int] = {}
+            taken: set[int] = set()
+            for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+                if row not in paired and column not in taken:
+                    paired[row] = column
+                    taken.add(column)
+            self._pairs[kept] = np.array(list(paired), int), np.array(list(paired.values()), int)
+        return self._pairs[kept]
+
+    def counted(self, min_score: float) -> np.ndarray:
+        """The predictions that reach the score, less the unpaired ones in ignored regions."""
+        counted = (self.scores >= min_score) & (self.in_ignored <= HIT_IOU)
+        counted[self.pairs(min_score)[0]] = True
+        return counted
 
     def coco_matches(self) -> np.ndarray:
         """The truth that each prediction claims, best score first, or -1: (IoU steps, rows)."""

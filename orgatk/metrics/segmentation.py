@@ -1,23 +1,29 @@
-"""mAP, F1, Dice, AJI and severe recall, in percent. docs/scores.md defines them."""
+"""The scores of predictions against the truth. docs/scores.md defines them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from orgatk.metrics.matching import IOU_STEPS, Comparison
+from orgatk.metrics.matching import HIT_IOU, IOU_STEPS, Comparison
 
 RECALL_STEPS = np.linspace(0, 1, 101)
-HIT_IOU = 0.5
 THRESHOLDS = np.arange(10, 96, 2) / 100
-NEARLY_BEST_F1 = 1.0
+NEARLY_BEST_F1 = 0.01
+
+Shares = dict[str, np.floating]
 
 
 def score(comparisons: Sequence[Comparison], min_score: float) -> dict[str, float]:
     """mAP uses every prediction, and the rest those at or over `min_score`."""
     precision = average_precision(comparisons)
     scores = {"map": precision.mean(), "ap50": precision[0], "ap75": precision[5]}
-    return _percent(scores) | _paired_scores(comparisons, min_score)
+    scores |= _paired_scores(comparisons, min_score) | _challenge_scores(comparisons, min_score)
+    differences = np.array([np.sum(c.counted(min_score)) - len(c.true_areas) for c in comparisons])
+    return {name: round(100 * float(value), 2) for name, value in scores.items()} | {
+        "count_difference": round(float(differences.mean()), 2),
+        "abs_count_difference": round(float(np.abs(differences).mean()), 2),
+    }
 
 
 def severe_only(comparison: Comparison) -> Comparison:
@@ -65,14 +71,13 @@ def _area_under_curve(hits: np.ndarray, truths: int) -> float:
     return float(envelope[np.searchsorted(found / truths, RECALL_STEPS)].mean())
 
 
-def _paired_scores(comparisons: Sequence[Comparison], min_score: float) -> dict[str, float]:
+def _paired_scores(comparisons: Sequence[Comparison], min_score: float) -> Shares:
     f1, aji, dice, severe_ious = [], [], [], []
     for comparison in comparisons:
         rows, columns = comparison.pairs(min_score)
         iou = comparison.iou[rows, columns]
         hit = iou > HIT_IOU
-        counted = (comparison.scores >= min_score) & (comparison.in_ignored <= HIT_IOU)
-        counted[rows] = True
+        counted = comparison.counted(min_score)
         objects = counted.sum() + len(comparison.true_areas)
         if not objects:
             continue
@@ -88,8 +93,19 @@ def _paired_scores(comparisons: Sequence[Comparison], min_score: float) -> dict[
     scores = {"f1": np.mean(f1), "dice": np.mean(dice), "aji": np.mean(aji)}
     if severe_ious:
         scores["severe_recall"] = np.mean(np.array(severe_ious)[:, None] > IOU_STEPS)
-    return _percent(scores)
+    return scores
 
 
-def _percent(scores: dict[str, np.floating]) -> dict[str, float]:
-    return {name: round(100 * float(value), 2) for name, value in scores.items()}
+def _challenge_scores(comparisons: Sequence[Comparison], min_score: float) -> Shares:
+    """AP_dsb of the Data Science Bowl, and the leaf segmentation challenge's SBD."""
+    by_iou, best_dice = [], []
+    for comparison in comparisons:
+        iou = comparison.iou[comparison.counted(min_score)]
+        if objects := sum(iou.shape):
+            hits = (comparison.iou[comparison.pairs(min_score)][:, None] > IOU_STEPS).sum(0)
+            by_iou.append(hits / (objects - hits))
+            best = [iou.max(axis, initial=0) for axis in (0, 1)]
+            best_dice.append(min(np.sum(2 * b / (1 + b)) / max(len(b), 1) for b in best))
+    means = np.mean(by_iou, axis=0)
+    each = {f"ap_dsb{100 * step:.0f}": mean for step, mean in zip(IOU_STEPS, means, strict=True)}
+    return {"ap_dsb": means.mean(), **each, "sbd": np.mean(best_dice)}

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import torch
 
+from orgatk import launch
 from orgatk.errors import OrgatkError
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,8 @@ def choose_device(name: str = "auto") -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
         if name == "cpu" and Path("/proc/driver/nvidia/gpus").exists():
             log.warning("PyTorch cannot use this machine's GPU. Check its driver and CUDA version.")
+    if name == "cuda":
+        name = f"cuda:{launch.local_rank()}"
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise OrgatkError(f"PyTorch finds no GPU for --device {name}. Use --device cpu.")

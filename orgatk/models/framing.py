@@ -28,6 +28,9 @@ class Framing:
     length: float = 40.0
     """The longer side of the median object's box, at working size."""
 
+    largest: float = 160.0
+    """That of the largest object."""
+
     @classmethod
     def learnt_from(cls, labeled: Dataset) -> "Framing":
         extent = float(np.median([instance.mask.extent for instance in labeled.objects]))
@@ -41,9 +44,12 @@ class Framing:
             spreads += [shading[i.mask.slices][i.mask.pixels].std() for i in image.objects]
         area = float(np.median([instance.mask.area for instance in labeled.objects]))
         contrast = max(float(np.median(spreads)), 1e-2)
-        length = float(np.median([max(instance.mask.pixels.shape) for instance in labeled.objects]))
+        lengths = [max(instance.mask.pixels.shape) * framing.scale for instance in labeled.objects]
         diameter = round(2 * math.sqrt(area / math.pi), 1)
-        return replace(framing, contrast=contrast, diameter=diameter, length=length * framing.scale)
+        length, largest = np.percentile(lengths, [50, 100]).tolist()
+        return replace(
+            framing, contrast=contrast, diameter=diameter, length=length, largest=largest
+        )
 
     def for_diameter(self, diameter: float) -> "Framing":
         """For images at another magnification, whose median object is this wide."""
@@ -53,7 +59,8 @@ class Framing:
         """The shading at working size, (height, width, channels), and the lighting."""
         light = resized(as_channels(pixels, self.channels), *self.size(*pixels.shape[:2]))
         shading, lighting = split_lighting(light, LIGHTING_SIGMA)
-        return shading / np.float32(self.contrast), lighting
+        shading /= np.float32(self.contrast)
+        return shading, lighting
 
     def shading(self, pixels: np.ndarray) -> np.ndarray:
         return self.split(pixels)[0]

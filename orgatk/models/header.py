@@ -2,13 +2,19 @@
 
 import hashlib
 import json
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import safetensors
 
+from orgatk import limits
+from orgatk.choices import PresetName
 from orgatk.data.dataset import Dataset, ModelReference
 from orgatk.errors import OrgatkError
+from orgatk.formats.json_file import parsing
+from orgatk.presets import BACKBONES
 
 FORMAT_VERSION = 1
 HEADER_KEY = "orgatk"
@@ -20,12 +26,11 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
     if not path.is_file():
         raise OrgatkError(f"{path}: no such model file.")
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {})[HEADER_KEY])
-        version, found = header["format"], header["kind"]
+        header = _metadata(path)
+        version, found = int(header["format"]), header["kind"]
     except safetensors.SafetensorError:
         raise OrgatkError(f"{path} is truncated or is not a safetensors model.") from None
-    except (KeyError, ValueError):
+    except (KeyError, ValueError, TypeError, OverflowError, RecursionError):
         raise OrgatkError(
             f"{path} is not an orgatk model. Give one from {MADE_BY[kind]}."
         ) from None
@@ -33,7 +38,16 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
         raise OrgatkError(f"{path} is in model format {version}. Upgrade orgatk to open it.")
     if found != kind:
         raise OrgatkError(f"{path} is a {found}, not a {kind}. Give a model from {MADE_BY[kind]}.")
+    with parsing(str(path), "its header"):
+        _require_modest(header)
     return header
+
+
+def work_of(path: Path) -> str | None:
+    """The digest of the inputs and settings that a model was trained from, if it is a model."""
+    with suppress(safetensors.SafetensorError, KeyError, ValueError, TypeError):
+        return _metadata(path)["notes"]["work"]
+    return None
 
 
 def reference(path: Path) -> ModelReference:
@@ -53,3 +67,26 @@ def recorded_model(dataset: Dataset) -> Path:
             "or choose a model with --model."
         )
     return recorded.path
+
+
+def _metadata(path: Path) -> Any:
+    with safetensors.safe_open(path, "numpy") as file:
+        return json.loads((file.metadata() or {})[HEADER_KEY])
+
+
+def _require_modest(header: dict[str, Any]) -> None:
+    """A network is built from its header, so a small file could claim an enormous one."""
+    config, framing = header["config"], header.get("card", header)["framing"]
+    # timm would also take a folder or a web address for a name.
+    if header["kind"] == "segmenter" and config["backbone"] not in BACKBONES:
+        raise ValueError(f"{config['backbone']!r} is not a backbone that this orgatk has")
+    for name, value in config.items():
+        numbers = [float(number) for number in re.findall(r"\d[\d.e+-]*", f"{value}")]
+        if not isinstance(value, str):
+            most = limits.MODEL_DEPTHS.get(name, limits.MODEL_WIDTH)
+            limits.require_at_most(max([len(numbers), *numbers]), most, name)
+    low, high = limits.MODEL_SCALES
+    if not (low <= framing["scale"] <= high and framing["channels"] in (1, 3)):
+        raise ValueError(f"its scale must be from {low} to {high}, and its channels 1 or 3")
+    if header["notes"].get("preset", "default") not in get_args(PresetName):
+        raise ValueError("its preset is not one that this orgatk has")

@@ -57,7 +57,14 @@ def loading(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, t
     header = read_header(path, kind)
     try:
         yield header, safetensors.torch.load_file(path)
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+        AttributeError,
+        ArithmeticError,
+    ) as error:
         raise OrgatkError(f"{path} is damaged: its weights and header do not agree.") from error
 
 

@@ -1,14 +1,20 @@
 """Find what is wrong with a run's inputs before its first stage, not half an hour in."""
 
+from pathlib import Path
+
+from orgatk import launch
 from orgatk.data.dataset import Dataset, fingerprint
 from orgatk.errors import OrgatkError
-from orgatk.formats.datasets import STDIN, read_dataset
-from orgatk.pipeline.stages import Plan
+from orgatk.formats.datasets import STDIN, read_dataset, require
+from orgatk.formats.digest import digest
+from orgatk.pipeline.stages import MOST_PSEUDO_LABELED, Plan
 from orgatk.progress import track
 
 
-def check_inputs(plan: Plan) -> list[Dataset]:
+def check_inputs(plan: Plan) -> dict[Path, Dataset]:
     """Returns the data sets that it read."""
+    if launch.processes() > 1:
+        raise OrgatkError("torchrun is for the train commands. `run --print-script` lists them.")
     if STDIN in (plan.labeled, plan.unlabeled, plan.val, plan.test):
         raise OrgatkError("Several stages read each input, so `run` needs files, not a pipe.")
     paths = [path for path in (plan.labeled, plan.val, plan.test) if path]
@@ -22,10 +28,20 @@ def check_inputs(plan: Plan) -> list[Dataset]:
                     f"{pictures[dataset][min(both)]} is in both {earlier.name} and "
                     f"{dataset.name}. Held-out images must be new: see `orgatk split`."
                 )
+    read = dict(zip(paths, datasets, strict=True))
     if plan.unlabeled:
-        datasets.append(read_dataset(plan.unlabeled))
-        datasets[-1].require_some_readable()
-    return datasets
+        read[plan.unlabeled] = read_dataset(plan.unlabeled, view=plan.view)
+        read[plan.unlabeled].require_some_readable()
+    return read
+
+
+def contents_of(plan: Plan, datasets: dict[Path, Dataset]) -> dict[Path, str]:
+    """A digest of each input, as far as the run will use it."""
+    used: dict[Path, object] = {path: require(path) for path in (plan.init, plan.weights) if path}
+    used |= datasets
+    if plan.unlabeled and plan.unlabeled not in (plan.labeled, plan.val, plan.test):
+        used[plan.unlabeled] = datasets[plan.unlabeled].sample(MOST_PSEUDO_LABELED, plan.seed)
+    return {path: digest(content) for path, content in used.items()}
 
 
 def _pictures(dataset: Dataset) -> dict[str, str]:

@@ -1,12 +1,12 @@
 """The table of stages that `run` executes or prints. Each is one ordinary command."""
 
 import shlex
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orgatk.choices import PresetName, Strategy
+from orgatk.choices import Architecture, PresetName, Strategy
+from orgatk.data.view import WHOLE, View
 from orgatk.errors import SOME_UNREADABLE
 
 MOST_PSEUDO_LABELED = 5000
@@ -14,8 +14,6 @@ SYNTHETIC_PER_MINUTE = 10
 
 TIME_SHARES = {"train-teacher": 0.27, "pseudo": 0.04, "train-gan": 0.10, "train-student": 0.49}
 """The rest is for the stages that have no clock. `run` gives the student whatever is left."""
-LEAST_STUDENT_SHARE = 0.15
-CLOSING_SHARE = 0.02
 
 GO_ON_PAST_BROKEN_IMAGES = {"pseudo", "unmix"}
 
@@ -56,6 +54,11 @@ class Plan:
     weights: Path | None = None
     strategy: Strategy = "S"
     unmix: bool = True
+    arch: Architecture | None = None
+    points: str | None = None
+    augment: str | None = None
+    view: View = WHOLE
+    """Of the unlabelled images. Labelled ones record their own."""
 
     def stages(self) -> Iterator[Stage]:
         labeled, folder = self.labeled, self.folder
@@ -65,15 +68,22 @@ class Plan:
         no_unmix = {"no-unmix": not self.unmix}
 
         teacher = folder / "teacher.safetensors"
-        start = {"init": self.init, "weights": self.weights}
-        yield Stage("train-teacher", [labeled], teacher, {**start, "val": self.val, **training})
+        start = {
+            "init": self.init,
+            "weights": self.weights,
+            "arch": self.arch,
+            "points": self.points,
+        }
+        segmenting = {"val": self.val, "augment": self.augment, **training}
+        yield Stage("train-teacher", [labeled], teacher, {**start, **segmenting})
 
         guessed = None
         if self.unlabeled:
             guessed = folder / "pseudo.json"
             which = {"exclude": [labeled, self.val, self.test], "limit": MOST_PSEUDO_LABELED}
+            which |= self.view.record()
             yield Stage("pseudo", [self.unlabeled], guessed, {"model": teacher, **which, **seeded})
-            if self.unmix:
+            if self.unmix and self.arch != "diskmask":
                 raw, guessed = guessed, folder / "unmixed.json"
                 yield Stage("unmix", [raw], guessed, device)
 
@@ -89,7 +99,7 @@ class Plan:
 
         student = folder / "student.safetensors"
         sources = {"teacher": teacher, "pseudo": guessed, "synthetic": synthetic, "gan": gan}
-        options = {**sources, "val": self.val, **no_unmix, **training}
+        options = {**sources, **no_unmix, **segmenting}
         yield Stage("train-student", [labeled], student, options)
 
         if truth := self.test or self.val:
@@ -99,27 +109,13 @@ class Plan:
     def script(self) -> str:
         lines = ["#!/bin/sh", "set -e", ""]
         for stage in self.stages():
-            line = shlex.join(["orgatk", *stage.argv(self._minutes_for(stage))])
+            line = shlex.join(["orgatk", *stage.argv(self.minutes_for(stage))])
             if stage.command in GO_ON_PAST_BROKEN_IMAGES:
                 line += f" || [ $? -eq {SOME_UNREADABLE} ]"
             lines.append(line)
         return "\n".join(lines) + "\n"
 
-    def execute(self, invoke: Callable[[list[str]], int], started: float) -> int:
-        """Run each stage through `invoke`, which gives its exit status. The clock is monotonic."""
-        worst = 0
-        for stage in self.stages():
-            minutes = self._minutes_for(stage)
-            if self.minutes and stage.command == "train-student":
-                left = (1 - CLOSING_SHARE) * self.minutes - (time.monotonic() - started) / 60
-                minutes = max(left, LEAST_STUDENT_SHARE * self.minutes)
-            status = invoke(stage.argv(minutes))
-            if status not in (0, SOME_UNREADABLE):
-                return status
-            worst = max(worst, status)
-        return worst
-
-    def _minutes_for(self, stage: Stage) -> float | None:
+    def minutes_for(self, stage: Stage) -> float | None:
         share = TIME_SHARES.get(stage.command)
         return self.minutes * share if self.minutes and share else None
 

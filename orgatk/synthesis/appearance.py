@@ -9,11 +9,34 @@ import numpy as np
 from orgatk.data.dataset import Appearance, Dataset, Image
 from orgatk.data.light import as_channels
 from orgatk.data.mask import Mask
-from orgatk.data.warp import pixel_box
 from orgatk.progress import track
 
 CLASSES = "dark, blurred", "dark, sharp", "clear, blurred", "clear, sharp"
 SURROUNDINGS = 8
+
+
+class Photometer:
+    """Measures against the background around an object, so that the lamp does not set its class."""
+
+    def __init__(self, image: Image, pixels: np.ndarray) -> None:
+        # Unsmoothed, the Laplacian of a dim image measures its noise.
+        self.grey = cv2.GaussianBlur(as_channels(pixels, 1), (0, 0), 0.7)
+        self.laplacian = cv2.Laplacian(self.grey, cv2.CV_32F)
+        self.free = np.ones(self.grey.shape, bool)
+        for instance in image.instances:
+            self.free[instance.mask.slices] &= ~instance.mask.pixels
+
+    def __call__(self, mask: Mask) -> Appearance:
+        left, top, right, bottom = mask.box
+        window = (
+            slice(max(top - SURROUNDINGS, 0), bottom + SURROUNDINGS),
+            slice(max(left - SURROUNDINGS, 0), right + SURROUNDINGS),
+        )
+        around, free = self.grey[window], self.free[window]
+        background = float(np.median(around[free] if free.any() else around)) or 1.0
+        transparency = self.grey[mask.slices][mask.pixels].mean() / background
+        focus = self.laplacian[mask.slices][mask.pixels].var() / background**2
+        return Appearance(float(f"{transparency:.5g}"), float(f"{focus:.5g}"))
 
 
 def with_appearance(dataset: Dataset) -> Dataset:
@@ -24,15 +47,9 @@ def measured(image: Image) -> Image:
     """Objects that already have an appearance keep it: they may have moved since."""
     if all(instance.appearance for instance in image.objects):
         return image
-    # Unsmoothed, the Laplacian of a dim image measures its noise.
-    grey = cv2.GaussianBlur(as_channels(image.read(), 1), (0, 0), 0.7)
-    free = np.ones(grey.shape, bool)
-    for instance in image.instances:
-        free[instance.mask.slices] &= ~instance.mask.pixels
-    laplacian = cv2.Laplacian(grey, cv2.CV_32F)
+    photometer = Photometer(image, image.read())
     return image.labeled(
-        replace(i, appearance=i.appearance or _measure(i.mask, grey, laplacian, free))
-        for i in image.instances
+        replace(i, appearance=i.appearance or photometer(i.mask)) for i in image.instances
     )
 
 
@@ -46,14 +63,3 @@ def class_of(appearance: Appearance, thresholds: Appearance) -> int:
     """An index into CLASSES."""
     clear = appearance.transparency > thresholds.transparency
     return 2 * clear + (appearance.focus > thresholds.focus)
-
-
-def _measure(mask: Mask, grey: np.ndarray, laplacian: np.ndarray, free: np.ndarray) -> Appearance:
-    """Both are relative to the background around the object, so the lamp does not set its class."""
-    box = np.add(mask.box, SURROUNDINGS * np.array([-1, -1, 1, 1]))
-    left, top, right, bottom = pixel_box(box, *grey.shape)
-    around, is_free = grey[top:bottom, left:right], free[top:bottom, left:right]
-    background = float(np.median(around[is_free] if is_free.any() else around)) or 1.0
-    transparency = grey[mask.slices][mask.pixels].mean() / background
-    focus = laplacian[mask.slices][mask.pixels].var() / background**2
-    return Appearance(float(f"{transparency:.5g}"), float(f"{focus:.5g}"))

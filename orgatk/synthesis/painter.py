@@ -11,7 +11,10 @@ from torch import Tensor, nn
 from orgatk.data.dataset import Dataset, Image, ModelReference
 from orgatk.data.light import relight, resized
 from orgatk.data.view import WHOLE
+from orgatk.formats.digest import digest
 from orgatk.formats.images import encode_png
+from orgatk.formats.journal import Journal
+from orgatk.formats.packing import packed
 from orgatk.models import model_file
 from orgatk.models.device import fastest_precision, on_device
 from orgatk.models.framing import Framing
@@ -73,37 +76,50 @@ class PaintedImage:
     painter: Painter
     layout: Image
     seed: int
+    journal: Journal | None = None
 
     def read(self) -> np.ndarray:
         return self.painter.paint(self.layout, self.seed)
 
     def encoded(self) -> bytes:
-        return encode_png(self.read())
+        if not self.journal:
+            return encode_png(self.read())
+        key = digest(self.layout.key, self.seed, packed(self.layout.instances))
+        if not (data := self.journal.get(key)):
+            self.journal.put(key, data := encode_png(self.read()))
+        return data
 
     def pixel_size(self) -> None:
         return None
 
 
 def synthesize(
-    dataset: Dataset, painter: Painter, seed: int = 0, folder: str = "synthetic"
+    dataset: Dataset,
+    painter: Painter,
+    seed: int = 0,
+    folder: str = "synthetic",
+    journal: Journal | None = None,
 ) -> Dataset:
     """A synthetic image, named into `folder`, for each labelled image, with exactly its masks."""
     labeled = with_appearance(dataset.labeled_part())
     seeds = np.random.default_rng(seed).integers(2**31, size=len(labeled.images)).tolist()
     images = (
-        replace(painted(image, painter, seed), name=f"{folder}/{index:05d}_{_stem(image)}.png")
-        for index, (image, seed) in enumerate(zip(labeled.images, seeds, strict=True), 1)
+        replace(painted(image, painter, seed, journal), name=f"{folder}/{n:05d}_{_stem(image)}.png")
+        for n, (image, seed) in enumerate(zip(labeled.images, seeds, strict=True), 1)
     )
-    notes = {"strategy": dataset.notes.get("strategy", "none")}
+    strategy = dataset.notes.get("strategy", "none")
+    notes = {"strategy": strategy, "drawn_from": painter.sketcher.record()}
     return Dataset(
         tuple(images), labeled.categories, labeled.name, made_with=painter.file, notes=notes
     )
 
 
-def painted(image: Image, painter: Painter, seed: int) -> Image:
+def painted(image: Image, painter: Painter, seed: int, journal: Journal | None = None) -> Image:
     """The masks are exact for the new pixels, so they lose their scores."""
     layout = image.labeled(replace(i, score=None, parent=None) for i in measured(image).objects)
-    return replace(layout, pixels=PaintedImage(painter, layout, seed), extra={}, view=WHOLE)
+    return replace(
+        layout, pixels=PaintedImage(painter, layout, seed, journal), extra={}, view=WHOLE
+    )
 
 
 def bits_of(pixels: np.ndarray) -> int:

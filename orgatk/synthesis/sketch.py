@@ -72,6 +72,12 @@ def sketcher_of(dataset: Dataset) -> Sketcher:
     return Sketcher.from_record(dataset.notes["sketches"])
 
 
+def recorded_sketcher(dataset: Dataset) -> Sketcher | None:
+    """That of a file from `contours`, or of the generator that drew a file's images."""
+    record = dataset.notes.get("sketches") or dataset.notes.get("drawn_from")
+    return Sketcher.from_record(record) if record else None
+
+
 def assign_layers(masks: Sequence[Mask]) -> list[int]:
     """The lowest layer for each mask on which it overlaps no earlier one."""
     overlaps = shared_areas(masks, masks) > 0

@@ -24,12 +24,12 @@ MAX_OFFSET = 1.5
 PIXEL_BUDGET = 6_000_000
 
 
-def affordable(images: Sequence[Image], scale: float) -> list[Image]:
+def affordable(images: Sequence[Image], scale: float, pixels: int = PIXEL_BUDGET) -> list[Image]:
     """As many images with objects as take a few seconds to predict, and at least one."""
     filled = [image for image in images if image.objects]
     shuffled = [filled[index] for index in np.random.default_rng(0).permutation(len(filled))]
     cost = np.cumsum([image.height * image.width * scale**2 for image in shuffled])
-    return shuffled[: int(np.searchsorted(cost, PIXEL_BUDGET)) + 1]
+    return shuffled[: int(np.searchsorted(cost, pixels)) + 1]
 
 
 def calibrate_offset(model: Segmenter, images: Sequence[Image]) -> None:
@@ -46,6 +46,11 @@ def calibrate_offset(model: Segmenter, images: Sequence[Image]) -> None:
 
 def calibrate_threshold(model: Segmenter, images: Sequence[Image]) -> dict[str, float]:
     """Store the best-F1 threshold on these images, and return the scores at it."""
+    model.card.threshold, scores = best_scores(model, images)
+    return scores
+
+
+def best_scores(model: Segmenter, images: Sequence[Image]) -> tuple[float, dict[str, float]]:
     comparisons = list(map(Comparison.of, images, predict_images(images, model, TAIL_SCORE)))
-    model.card.threshold = best_threshold(comparisons)
-    return score(comparisons, model.card.threshold)
+    threshold = best_threshold(comparisons)
+    return threshold, score(comparisons, threshold)

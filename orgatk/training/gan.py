@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from orgatk.data.dataset import Dataset, Image
@@ -38,21 +39,59 @@ class Pairs:
     """(layers,): the crop that each belongs to."""
     shading: Tensor
 
+    def to(self, device: torch.device) -> "Pairs":
+        return Pairs(*(part.to(device) for part in vars(self).values()))
+
+
+class Duel(nn.Module):
+    """The generator's losses and the discriminators', each with gradients for its own side."""
+
+    def __init__(self, painter: Painter, recipe: GanTraining) -> None:
+        super().__init__()
+        self.painter, self.recipe = painter, recipe
+        inputs = len(CLASSES) + painter.framing.channels
+        self.critics = Discriminators(recipe.discriminators, inputs, recipe.discriminator_channels)
+
+    def forward(self, batch: Pairs) -> dict[str, Tensor]:
+        layers, crops, real = batch.layers, batch.crops, batch.shading
+        sketch = layers.new_zeros(len(real), *layers.shape[1:]).index_add(0, crops, layers)
+        fake = torch.zeros_like(real).index_add(0, crops, self.painter.generator(layers))
+        on_both = self.critics(
+            _side_by_side(sketch.repeat(2, 1, 1, 1), torch.cat([real, fake.detach()]))
+        )
+        frozen = {name: weight.detach() for name, weight in self.critics.named_parameters()}
+        on_fake = torch.func.functional_call(self.critics, frozen, _side_by_side(sketch, fake))
+
+        fooling, telling, matching = (real.new_zeros(()) for _ in range(3))
+        for (*targets, verdicts), (*features, verdict) in zip(on_both, on_fake, strict=True):
+            for_real, for_fake = verdicts.chunk(2)
+            fooling = fooling + (verdict - 1).square().mean()
+            telling = telling + ((for_real - 1).square().mean() + for_fake.square().mean()) / 2
+            for target, feature in zip(targets, features, strict=True):
+                matching = matching + functional.l1_loss(feature, target[: len(real)].detach())
+        return {
+            "fooling": fooling,
+            "feature_matching": self.recipe.feature_matching * matching / len(on_fake),
+            "pixel_matching": self.recipe.pixel_matching * functional.l1_loss(fake, real),
+            "telling": telling,
+        }
+
 
 class GanObjective:
-    def __init__(self, painter: Painter, images: Sequence[Image], recipe: GanTraining) -> None:
-        self.painter, self.images, self.recipe = painter.train(), images, recipe
+    def __init__(
+        self, painter: Painter, images: Sequence[Image], recipe: GanTraining, val: Sequence[Image]
+    ) -> None:
+        self.painter, self.images, self.recipe, self.val = painter, images, recipe, val
         self.average = loop.averaged_copy(painter)
         self.device = painter.lightings.device
+        self.learner = on_device(Duel(painter, recipe), self.device).train()
         self.shading = ShadingCache(painter.framing)
-        inputs = len(CLASSES) + painter.framing.channels
-        critics = Discriminators(recipe.discriminators, inputs, recipe.discriminator_channels)
-        self.critics = on_device(critics, self.device)
         self.max_gradient_norm = recipe.max_gradient_norm
         self.optimizers = [
             torch.optim.Adam(network.parameters(), recipe.learning_rate, (0.5, 0.999), fused=True)
-            for network in (painter, self.critics)
+            for network in (painter, self.learner.critics)
         ]
+        self.final_scores: dict[str, float] = {}
 
     def batch(self, rng: np.random.Generator) -> Pairs:
         factor = self.recipe.cuda_batch_factor if self.device.type == "cuda" else 1
@@ -62,35 +101,24 @@ class GanObjective:
         crops = torch.tensor([index for index, (sketch, _) in enumerate(pairs) for _ in sketch])
         return Pairs(layers.permute(0, 3, 1, 2) / 255, crops, shading.permute(0, 3, 1, 2))
 
-    def losses(self, batch: Pairs) -> list[Tensor]:
-        layers, crops, real = (part.to(self.device) for part in vars(batch).values())
-        sketch = layers.new_zeros(len(real), *layers.shape[1:]).index_add(0, crops, layers)
-        fake = torch.zeros_like(real).index_add(0, crops, self.painter.generator(layers))
-        on_real, on_fake = (self.critics(_side_by_side(sketch, each)) for each in (real, fake))
-
-        fooling, telling, matching = (real.new_zeros(()) for _ in range(3))
-        for (*real_features, real_verdict), (*fake_features, fake_verdict) in zip(
-            on_real, on_fake, strict=True
-        ):
-            fooling = fooling + (fake_verdict - 1).square().mean()
-            telling = (
-                telling + ((real_verdict - 1).square().mean() + fake_verdict.square().mean()) / 2
-            )
-            for target, features in zip(real_features, fake_features, strict=True):
-                matching = matching + functional.l1_loss(features, target.detach()) / len(on_real)
-        pixels = functional.l1_loss(fake, real)
-        recipe = self.recipe
-        return [
-            fooling + recipe.feature_matching * matching + recipe.pixel_matching * pixels,
-            telling,
-        ]
-
     def rate_factor(self, share: float) -> float:
         """Level for the first half, then straight down, as in pix2pixHD."""
         return min(1, 2 * (1 - share))
 
     def after_step(self, before: float, after: float) -> None:
         loop.follow(self.average, self.painter, schedule.ema_decay(EMA_RATE, after - before))
+
+    def scores(self, final: bool) -> dict[str, float]:
+        if final and self.val:
+            errors = [_shading_error(self.average, image) for image in self.val]
+            self.final_scores = {"validation_error": float(np.mean(errors))}
+        return self.final_scores
+
+    def state(self) -> dict[str, Any]:
+        return {}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """The networks and optimisers are all that changes."""
 
     def _crop(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Whole pixels that lie inside the image, mirrored and turned by right angles."""
@@ -118,7 +146,7 @@ class GanObjective:
 def train_gan(contours: Dataset, options: TrainingOptions) -> Painter:
     sketcher, recipe = sketcher_of(contours), options.preset.gan_training
     labeled = with_appearance(contours.labeled_part())
-    val = options.val and with_appearance(options.val.labeled_part())
+    val = with_appearance(options.val.labeled_part()).images if options.val else ()
     if not recipe.use_pseudo_labels:
         drawn_by_people = (
             i for i in labeled.images if any(each.score is None for each in i.objects)
@@ -138,16 +166,15 @@ def train_gan(contours: Dataset, options: TrainingOptions) -> Painter:
         painter = Painter(options.preset.generator, Framing.learnt_from(labeled), sketcher, bits)
     painter.remember_lighting(labeled.sample(LIGHTINGS, options.seed).images)
 
-    objective = GanObjective(on_device(painter, options.device), labeled.images, recipe)
+    objective = GanObjective(on_device(painter, options.device), labeled.images, recipe, val)
     minutes = schedule.default_minutes(0, options.device.type)
     limit = options.limit.or_else(recipe.steps, minutes)
-    steps = loop.train(objective, limit, options.device, options.seed, "Generator")
+    steps = loop.train(objective, options, limit, "Generator")
     painter = objective.average
     painter.file = None
     painter.notes = {"preset": options.preset.name, "seed": options.seed, "steps": steps}
-    if val:
-        error = float(np.mean([_shading_error(painter, image) for image in val.images]))
-        painter.notes["validation_error"] = error
+    painter.notes |= objective.final_scores
+    for error in objective.final_scores.values():
         log.info("Generator: on the validation images, the mean error in shading is %.3f", error)
     return painter
 

@@ -7,6 +7,7 @@ import torch
 
 from orgatk.data.dataset import Dataset
 from orgatk.presets import DEFAULT, Preset
+from orgatk.training.checkpoint import Checkpoint
 from orgatk.training.schedule import Limit
 
 
@@ -24,3 +25,5 @@ class TrainingOptions:
     """The backbone's ImageNet weights, where they cannot be downloaded."""
     points: str | None = None
     """The category whose objects give DiskMask its reference points."""
+    checkpoint: Checkpoint | None = None
+    """With one, training saves and resumes, and keeps a log."""

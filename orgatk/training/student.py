@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ import torch
 from orgatk.choices import Strategy
 from orgatk.data.dataset import Dataset, Image, Instance, Status
 from orgatk.errors import OrgatkError
+from orgatk.formats.packing import packed, unpacked
 from orgatk.inference.predict import predict_images
 from orgatk.models.segmenter import Segmenter
 from orgatk.presets import SegmenterTraining
@@ -45,6 +47,7 @@ class StudentObjective(SupervisedObjective):
         model: Segmenter,
         sources: Sources,
         recipe: SegmenterTraining,
+        val: Dataset | None = None,
         *,
         threshold: float,
         relabel: bool,
@@ -53,12 +56,14 @@ class StudentObjective(SupervisedObjective):
         strategy: Strategy,
         seed: int,
     ) -> None:
-        super().__init__(model, sources, recipe)
+        super().__init__(model, sources, recipe, val)
         self.threshold, self.relabel, self.unmix = threshold, relabel, unmix
         self.painter, self.strategy = painter, strategy
         self.rng = np.random.default_rng(seed)
         self.order = self.rng.permutation(len(sources.pseudo))
         self.relabeled = self.steps_since = 0
+        self.redrawn: dict[int, int] = {}
+        """For each synthetic image that has been replaced, the pseudo-labelled one behind it."""
         if painter and not sources.synthetic:
             layouts = sources.pseudo or sources.real
             sources.synthetic += map(self._synthetic, layouts[:MOST_PAINTED])
@@ -72,6 +77,30 @@ class StudentObjective(SupervisedObjective):
             self._relabel(min(int(RELABELED_PER_CROP * crops) + 1, len(self.order)))
             self.steps_since = 0
 
+    def state(self) -> dict[str, Any]:
+        pseudo, synthetic = self.sources.pseudo, self.sources.synthetic
+        changed = self.order[: self.relabeled].tolist()
+        return super().state() | {
+            "counts": (self.relabeled, self.steps_since),
+            "rng": self.rng.bit_generator.state,
+            "pseudo": {index: packed(pseudo[index].instances) for index in changed},
+            "synthetic": {
+                slot: (index, packed(synthetic[slot].instances), synthetic[slot].extra["seed"])
+                for slot, index in self.redrawn.items()
+            },
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        super().restore(state)
+        pseudo, synthetic = self.sources.pseudo, self.sources.synthetic
+        self.relabeled, self.steps_since = state["counts"]
+        self.rng.bit_generator.state = state["rng"]
+        for index, labels in state["pseudo"].items():
+            pseudo[index] = pseudo[index].labeled(unpacked(labels))
+        for slot, (index, labels, seed) in state["synthetic"].items():
+            synthetic[slot] = self._painted(pseudo[index].labeled(unpacked(labels)), seed)
+            self.redrawn[slot] = index
+
     def _relabel(self, count: int) -> None:
         pseudo, synthetic = self.sources.pseudo, self.sources.synthetic
         turns = range(self.relabeled, self.relabeled + count)
@@ -82,6 +111,7 @@ class StudentObjective(SupervisedObjective):
                 pseudo[index] = image
                 if self.painter:
                     synthetic[turn % len(synthetic)] = self._synthetic(image)
+                    self.redrawn[turn % len(synthetic)] = index
         self.relabeled += count
 
     def _label(self, images: Sequence[Image]) -> list[Image]:
@@ -96,9 +126,12 @@ class StudentObjective(SupervisedObjective):
         return replace(instance, ignored=instance.confidence < self.threshold)
 
     def _synthetic(self, image: Image) -> Image:
-        assert self.painter
         layout = augment_image(image, self.strategy, self.rng)
-        return painted(layout, self.painter, int(self.rng.integers(2**31)))
+        return self._painted(layout, int(self.rng.integers(2**31)))
+
+    def _painted(self, layout: Image, seed: int) -> Image:
+        assert self.painter
+        return replace(painted(layout, self.painter, seed), extra={"seed": seed})
 
 
 def train_student(
@@ -139,6 +172,7 @@ def train_student(
         model,
         sources,
         recipe,
+        options.val,
         threshold=(pseudo and pseudo.threshold) or model.card.threshold,
         relabel=relabel and trained,
         unmix=unmix,

@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from orgatk.data.dataset import Dataset, Image, fingerprint
 from orgatk.data.points import with_points
@@ -18,6 +18,7 @@ from orgatk.models.segmenter import Batch, Card, Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.progress import track
 from orgatk.training import calibration, loop, schedule
+from orgatk.training.label_check import warn_of_missing_labels
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
 
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 
 OFFSET_CHECKS = 0.15, 0.3, 0.6
 """Early on, before the model has learnt each label's own error by heart."""
+LABEL_CHECK = 0.3
 THIN_FILL = 0.3
 """The share of a square on its longer side under which an object is long and thin."""
 
@@ -32,8 +34,16 @@ THIN_FILL = 0.3
 class SupervisedObjective:
     """`average` is the exponential moving average of the model, and the result."""
 
-    def __init__(self, model: Segmenter, sources: Sources, recipe: SegmenterTraining) -> None:
-        self.model, self.sources, self.recipe = model.train(), sources, recipe
+    def __init__(
+        self,
+        model: Segmenter,
+        sources: Sources,
+        recipe: SegmenterTraining,
+        val: Dataset | None = None,
+    ) -> None:
+        self.learner, self.sources, self.recipe = model.train(), sources, recipe
+        self.card, self.val = model.card, taught(val.labeled_part(), model) if val else []
+        self.final_scores: dict[str, dict[str, float]] = {}
         self.average = loop.averaged_copy(model)
         self.average.card = model.card
         self.max_gradient_norm = recipe.max_gradient_norm
@@ -45,17 +55,36 @@ class SupervisedObjective:
     def batch(self, rng: np.random.Generator) -> Batch:
         return self.sampler(rng)
 
-    def losses(self, batch: Batch) -> list[Tensor]:
-        return [torch.stack(list(self.model(batch.to(self.model.device)).values())).sum()]
-
     def rate_factor(self, share: float) -> float:
         return schedule.rate_factor(share, self.recipe.warmup_share, self.recipe.drops_at)
 
     def after_step(self, before: float, after: float) -> None:
         decay = schedule.ema_decay(self.recipe.ema_rate, after - before)
-        loop.follow(self.average, self.model, decay)
+        loop.follow(self.average, self.learner, decay)
         if self.recipe.calibrate_offset and any(before < at <= after for at in OFFSET_CHECKS):
             calibration.calibrate_offset(self.average, self.probe)
+        if before < LABEL_CHECK <= after and not (self.sources.pseudo or self.sources.synthetic):
+            warn_of_missing_labels(self.average, self.sources.real)
+
+    def scores(self, final: bool) -> dict[str, float]:
+        """The last ones also settle the threshold."""
+        where = "validation" if self.val else "training"
+        if final and (judges := self.val or self.probe):
+            scores = self.final_scores[where] = calibration.calibrate_threshold(
+                self.average, judges
+            )
+        elif self.val:
+            judges = calibration.affordable(self.val, self.card.framing.scale)
+            scores = calibration.best_scores(self.average, judges)[1]
+        else:
+            return {}
+        return {f"{where}_{name}": value for name, value in scores.items()}
+
+    def state(self) -> dict[str, Any]:
+        return {"label_offset": self.card.framing.label_offset}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.card.framing = replace(self.card.framing, label_offset=state["label_offset"])
 
 
 def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
@@ -63,7 +92,8 @@ def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     model = starting_model(labeled, options)
     suggest_diskmask(labeled, model)
     sources = Sources(taught(labeled, model), [], [])
-    return fit(SupervisedObjective(model, sources, options.preset.training), options, "Teacher")
+    objective = SupervisedObjective(model, sources, options.preset.training, options.val)
+    return fit(objective, options, "Teacher")
 
 
 def real_labels(dataset: Dataset) -> Dataset:
@@ -105,16 +135,15 @@ def suggest_diskmask(labeled: Dataset, model: Segmenter) -> None:
 
 def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> Segmenter:
     """Check every image, train, and calibrate."""
-    sources, recipe, card = objective.sources, objective.recipe, objective.model.card
+    sources, recipe, card = objective.sources, objective.recipe, objective.card
     seen = read_all([*sources.real, *sources.pseudo])
-    val = taught(options.val.labeled_part(), objective.model) if options.val else []
-    if leaked := len(read_all(val) & seen):
+    if leaked := len(read_all(objective.val) & seen):
         log.warning("%d of the --val images are also trained on, so their scores flatter", leaked)
 
     objects = sum(len(image.objects) for image in sources.real)
     minutes = schedule.default_minutes(objects, options.device.type)
     limit = options.limit.or_else(recipe.steps, minutes)
-    steps = loop.train(objective, limit, options.device, options.seed, task)
+    steps = loop.train(objective, options, limit, task)
 
     model = objective.average
     model.file = None
@@ -122,9 +151,7 @@ def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> 
     card.pseudo_threshold = recipe.pseudo_threshold
     card.notes = {"preset": options.preset.name, "seed": options.seed, "steps": steps}
     card.notes["images"] = {name: len(images) for name, images in vars(sources).items()}
-    if judges := val or objective.probe:
-        scores = calibration.calibrate_threshold(model, judges)
-        where = "validation" if val else "training"
+    for where, scores in objective.final_scores.items():
         card.notes[f"{where}_scores"] = scores
         log.info(
             "%s: threshold %.2f; on the %s images, mAP %.1f and F1 %.1f",

@@ -14,7 +14,7 @@ from orgatk.data.light import eight_bit
 from orgatk.data.view import View
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.formats.atomic import new_files
-from orgatk.formats.folder import confined
+from orgatk.formats.folder import unique_stems
 from orgatk.formats.images import EncodedImage, encode_png, encode_whole
 from orgatk.formats.tools import geojson, imagej, isat, labelme, labels, yolo
 from orgatk.formats.tools.sheet import Draft, Outline, Size
@@ -54,9 +54,8 @@ def export(dataset: Dataset, kind: ExportFormat, folder: Path, force: bool = Fal
         raise OrgatkError(f"{dataset.name} has no labels to export.")
     if skipped := len(dataset.images) - len(part.images):
         log.warning("Left out %d images that are unlabelled or unreadable", skipped)
-    originals = [dataset.root / image.name for image in dataset.images if dataset.root]
     lost: Counter[str] = Counter()
-    with new_files(folder, force, protected=[Path(dataset.name), *originals]) as write:
+    with new_files(folder, force, protected=[Path(dataset.name), *dataset.files]) as write:
         for name, data in _files(part, kind, lost):
             write(name, data)
     if lost := +lost:
@@ -66,20 +65,6 @@ def export(dataset: Dataset, kind: ExportFormat, folder: Path, force: bool = Fal
             "Of %d objects with %d pixels, this export lacks %s", len(part.objects), total, losses
         )
     return part
-
-
-def unique_stems(images: Sequence[Image]) -> list[str]:
-    """Paths with no suffix that stay inside a folder, and differ even where case does not count."""
-    paths = [PurePosixPath(confined(image.name)) for image in images]
-    stems = [str(path.with_suffix("")) for path in paths]
-    types = [path.suffix[1:] for path in paths]
-    for endings in types, [image.view.plane for image in images], range(len(images)):
-        counts = Counter(stem.casefold() for stem in stems)
-        stems = [
-            f"{stem}_{ending}" if counts[stem.casefold()] > 1 and ending is not None else stem
-            for stem, ending in zip(stems, endings, strict=True)
-        ]
-    return stems
 
 
 def _files(dataset: Dataset, kind: ExportFormat, lost: Counter[str]) -> Iterator[tuple[str, bytes]]:

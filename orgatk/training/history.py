@@ -1,0 +1,37 @@
+"""How far training has come, and its log of losses and scores."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orgatk.formats import csv_file
+
+MOST_ROWS = 500
+
+
+@dataclass
+class History:
+    seconds: float
+    """The whole schedule's, if that is by the clock."""
+    spent: float = 0.0
+    step: int = 0
+    share: float = 0.0
+    rows: list[dict[str, float]] = field(default_factory=list)
+    recent: list[dict[str, float]] = field(default_factory=list)
+    """The steps since the last row."""
+
+    def advance(self, share: float, losses: dict[str, float]) -> None:
+        before, self.share = self.share, share
+        self.step += 1
+        self.recent.append({"loss": sum(losses.values()), **losses})
+        if int(before * MOST_ROWS) < int(share * MOST_ROWS):
+            count = len(self.recent)
+            means = {key: sum(each[key] for each in self.recent) / count for key in self.recent[0]}
+            self.rows.append({"step": self.step, "minutes": self.spent / 60, **means})
+            self.recent = []
+
+    def add_scores(self, scores: dict[str, float]) -> None:
+        self.rows[-1] |= scores
+
+    def write(self, path: Path) -> None:
+        columns = list(dict.fromkeys(key for row in self.rows for key in row))
+        csv_file.write(path, columns, self.rows)
