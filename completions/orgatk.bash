@@ -3,32 +3,70 @@ _orgatk() {
     local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}
     local flags values=paths
     case ${COMP_WORDS[1]} in
+        pick)
+            flags="-o --output -n --count --crop --model --channel --plane --force --skip-bad --seed --device --images --help"
+            case $previous in
+                -n|--count) values="" ;;
+                --crop) values="" ;;
+                --channel) values="" ;;
+                --plane) values="" ;;
+                --seed) values="" ;;
+                --device) values="" ;;
+            esac ;;
         run)
-            flags="-o --output --unlabeled --val --test --minutes --steps --preset --strategy --no-unmix --init --weights --seed --device --print-script --help"
+            flags="-o --output --unlabeled --val --test --minutes --steps --preset --arch --points --augment --channel --plane --strategy --no-unmix --init --weights --force --skip-bad --seed --device --print-script --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
                 --preset) values="default paper" ;;
+                --arch) values="maskrcnn diskmask" ;;
+                --points) values="" ;;
+                --augment) values="" ;;
+                --channel) values="" ;;
+                --plane) values="" ;;
                 --strategy) values="none S R T SR ST RT SRT" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
             esac ;;
         predict)
-            flags="--model -o --output --min-score --no-unmix --device --images --help"
+            flags="--model -o --output --min-score --diameter --channel --plane --no-unmix --shard --skip-bad --device --images --help"
             case $previous in
                 --min-score) values="" ;;
+                --diameter) values="" ;;
+                --channel) values="" ;;
+                --plane) values="" ;;
+                --shard) values="" ;;
                 --device) values="" ;;
             esac ;;
+        measure)
+            flags="-o --output --per-image --by --pattern --pixel-size --exclude-border --skip-bad --images --help"
+            case $previous in
+                --by) values="" ;;
+                --pattern) values="" ;;
+                --pixel-size) values="" ;;
+            esac ;;
+        report)
+            flags="-o --output --truth --pattern --pixel-size --force --skip-bad --images --help"
+            case $previous in
+                --pattern) values="" ;;
+                --pixel-size) values="" ;;
+            esac ;;
         eval)
-            flags="--model --min-score --severe --json --picture --no-unmix --device --images --help"
+            flags="--model --min-score --severe --json --picture --no-unmix --diameter --skip-bad --device --images --help"
             case $previous in
                 --min-score) values="" ;;
+                --diameter) values="" ;;
                 --device) values="" ;;
             esac ;;
         convert)
-            flags="-o --output --images --from --help"
+            flags="-o --output --to --from --images --size --channel --plane --empty --accept --force --skip-bad --help"
             case $previous in
-                --from) values="coco isat labels images" ;;
+                --to) values="isat labelme imagej geojson yolo labels" ;;
+                --from) values="coco isat labelme imagej geojson yolo labels masks images" ;;
+                --size) values="" ;;
+                --channel) values="" ;;
+                --plane) values="" ;;
+                --empty) values="" ;;
             esac ;;
         split)
             flags="-o --output --labeled --val --test --group-by --seed --images --help"
@@ -39,28 +77,40 @@ _orgatk() {
                 --group-by) values="" ;;
                 --seed) values="" ;;
             esac ;;
+        merge)
+            flags="-o --output --skip-bad --images --help"
+            case $previous in
+            esac ;;
         train-teacher)
-            flags="-o --output --minutes --steps --preset --val --init --weights --seed --device --images --help"
+            flags="-o --output --minutes --steps --preset --arch --points --augment --val --init --weights --force --seed --device --images --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
                 --preset) values="default paper" ;;
+                --arch) values="maskrcnn diskmask" ;;
+                --points) values="" ;;
+                --augment) values="" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
             esac ;;
         pseudo)
-            flags="--model -o --output --box-threshold --pixel-threshold --exclude --limit --minutes --seed --device --images --help"
+            flags="--model -o --output --box-threshold --pixel-threshold --exclude --limit --minutes --diameter --channel --plane --shard --skip-bad --seed --device --images --help"
             case $previous in
                 --box-threshold) values="" ;;
                 --pixel-threshold) values="" ;;
                 --limit) values="" ;;
                 --minutes) values="" ;;
+                --diameter) values="" ;;
+                --channel) values="" ;;
+                --plane) values="" ;;
+                --shard) values="" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
             esac ;;
         unmix)
-            flags="--model -o --output --device --images --help"
+            flags="--model -o --output --shard --skip-bad --device --images --help"
             case $previous in
+                --shard) values="" ;;
                 --device) values="" ;;
             esac ;;
         contours)
@@ -69,7 +119,7 @@ _orgatk() {
                 --style) values="contours masks" ;;
             esac ;;
         train-gan)
-            flags="-o --output --minutes --steps --preset --val --init --seed --device --help"
+            flags="-o --output --minutes --steps --preset --val --init --force --seed --device --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
@@ -84,9 +134,10 @@ _orgatk() {
                 --seed) values="" ;;
             esac ;;
         synth)
-            flags="--model -o --output --limit --seed --device --images --help"
+            flags="--model -o --output --limit --shard --seed --device --images --help"
             case $previous in
                 --limit) values="" ;;
+                --shard) values="" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
             esac ;;
@@ -99,11 +150,13 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         train-student)
-            flags="--teacher --pseudo --synthetic --gan -o --output --no-relabel --no-unmix --minutes --steps --preset --val --init --weights --seed --device --images --help"
+            flags="--teacher --pseudo --synthetic --gan -o --output --no-relabel --no-unmix --minutes --steps --preset --arch --augment --val --init --weights --force --seed --device --images --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
                 --preset) values="default paper" ;;
+                --arch) values="maskrcnn diskmask" ;;
+                --augment) values="" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
             esac ;;
@@ -124,7 +177,7 @@ _orgatk() {
             esac ;;
     esac
     if ((COMP_CWORD == 1)); then
-        values="run predict eval convert split train-teacher pseudo unmix contours train-gan augment synth fid train-student simulate download --version --help"
+        values="pick run predict measure report eval convert split merge train-teacher pseudo unmix contours train-gan augment synth fid train-student simulate download --version --help"
     elif [[ $word == -* ]]; then
         values=$flags
     fi

@@ -6,12 +6,18 @@ import shlex
 import sys
 from dataclasses import dataclass
 
+import hypothesis
 import pytest
 
 from orgatk.cli.app import invoke
 from orgatk.models.model_file import load_segmenter
 
 TEACHER_STEPS = 400
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @dataclass

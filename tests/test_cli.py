@@ -29,6 +29,10 @@ READERS = [
     "fid {p}/test.json {data}",
     "eval {data} --model {p}/teacher.safetensors",
     "run {data} --steps 1 -o out",
+    "pick {data} -o out",
+    "measure {data} -o out.csv",
+    "report {data} -o out.html",
+    "merge {data} -o out.json",
 ]
 
 
@@ -58,24 +62,26 @@ def test_a_truncated_file_is_named(cli, project, line, name):
     assert f"{name} is truncated" in refusal(cli, line.format(data=name, p=project))
 
 
-@readers(without=["convert", "split", "train-gan", "fid"])
+@readers(without=["convert", "split", "train-gan", "fid", "measure", "merge"])
 def test_a_missing_image_is_named(cli, project, line):
     save_json(Path("a.json"), coco_document())
     assert "a.png: no such image" in refusal(cli, line.format(data="a.json", p=project))
 
 
-@readers(without=["convert", "pseudo", "predict", "fid"])
+@readers(without=["convert", "pseudo", "predict", "fid", "pick", "merge"])
 def test_no_labels_are_refused(cli, project, line):
     assert "no labels" in refusal(cli, line.format(data=project / "unlabeled.json", p=project))
 
 
-@readers(without=["convert", "split", "contours", "train-gan", "augment", "synth"])
+@readers(
+    without=["convert", "split", "contours", "train-gan", "augment", "synth", "measure", "merge"]
+)
 def test_moved_outlines_are_never_paired_with_real_images(cli, project, line):
     cli(f"augment {project}/labeled.json --strategy T -o moved.json")
     assert "no longer match" in refusal(cli, line.format(data="moved.json", p=project))
 
 
-@readers(without=["train-gan", "fid", "eval"])
+@readers(without=["train-gan", "fid", "eval", "pick"])
 def test_an_output_that_cannot_be_written_is_refused(cli, project, line):
     Path("file").touch()
     line = line.format(data=project / "labeled.json", p=project).replace("-o ", "-o file/")
@@ -195,6 +201,10 @@ def test_commands_with_no_network_in_them_never_import_torch(tmp_path):
         "contours all.json -o contours.h5",
         "augment all.json -o moved.json",
         "eval all.json all.h5",
+        "pick images -n 2 -o picks",
+        "measure all.json -o all.csv",
+        "report all.json -o all.html",
+        "merge labeled.json test.json -o both.json",
         "run all.json -o run --print-script",
     ]
     program = (

@@ -1,4 +1,5 @@
 import json
+import math
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import tifffile
 from orgatk.data.dataset import Status
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.formats.images import ImageFile, encode_png
+from orgatk.formats.tools.importing import Hints
 from orgatk.formats.tools.recognise import read_any
 from tests.helpers import save_json, save_picture
 
@@ -83,7 +85,9 @@ def test_a_binary_mask_gives_its_connected_parts(tmp_path):
 
 
 def test_a_label_volume_is_refused(tmp_path):
-    tifffile.imwrite(tmp_path / "mask.tif", np.ones((5, 20, 30), np.uint16))
+    tifffile.imwrite(
+        tmp_path / "mask.tif", np.arange(3000, dtype=np.uint16).reshape(5, 20, 30) // 150
+    )
     with pytest.raises(OrgatkError, match="one 2D plane"):
         read_any(tmp_path / "mask.tif")
 
@@ -107,21 +111,23 @@ def test_a_truncated_image_is_refused(tmp_path, name):
 
 @pytest.mark.skipif(not SAMPLES.exists(), reason="needs files written by the tools themselves")
 def test_files_written_by_other_tools():
-    samples = json.loads((SAMPLES / "expected.json").read_text())
-    usable = [
-        sample
-        for sample in samples
-        if sample["format"] in ("isat", "labels", "coco")
-        and not any(word in sample["path"] for word in ("3d", "boxes_only"))
-    ]
-    assert usable
-    for sample in usable:
-        dataset, _ = read_any(SAMPLES / sample["path"], stated=sample["format"])
-        areas = [instance.mask.area for image in dataset.images for instance in image.instances]
-        assert len(areas) == sample["instances"], sample["path"]
-        # ISAT's own figures count only what is visible.
-        most = np.inf if sample["format"] == "isat" else 1.03
-        assert 0.97 <= sum(areas) / sample["total_area_px"] <= most, sample["path"]
+    refused = {"stardist_3d": "3D volume", "boxes_only": "no masks", "bare_list": "over the limit"}
+    for sample in json.loads((SAMPLES / "expected.json").read_text()):
+        path, name = SAMPLES / sample["path"], sample["path"]
+        width, height = sample.get("max_xy") or (sample["width"] or 4096, sample["height"] or 4096)
+        hints = Hints(size=(math.ceil(height), math.ceil(width)))
+        if causes := [cause for word, cause in refused.items() if word in name]:
+            with pytest.raises(OrgatkError, match=causes[0]):
+                read_any(path, hints)
+        elif sample["instances"] is not None:
+            images = read_any(path, hints)[0].images
+            kept = [i for m in images for i in (m.objects if "labelme" in name else m.instances)]
+            area, expected = sum(i.mask.area for i in kept), sample["total_area_px"] or 0
+            assert len(kept) == sample["instances"], name
+            if sample["format"] == "isat":  # Its own figures count only what is visible.
+                assert area >= 0.97 * expected, name
+            elif "-left" not in name:  # Those reach outside the image.
+                assert area == pytest.approx(expected, rel=0.03, abs=5), name
 
 
 def test_converting_a_folder_again_sees_its_new_images(cli, tmp_path):

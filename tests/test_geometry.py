@@ -42,7 +42,7 @@ def test_a_mask_moved_off_the_image_is_empty():
 
 def test_shading_is_the_same_at_any_bit_depth_and_relights_to_the_image():
     light = as_channels(draw_field(Scene(128), np.random.default_rng(0))[0], 1)
-    shading, lighting = split_lighting(light, 48)
+    shading, lighting = split_lighting(light.copy(), 48)
     np.testing.assert_allclose(split_lighting(16 * light, 48)[0], shading, atol=1e-4)
     np.testing.assert_allclose(relight(shading, lighting), light, atol=0.01)
 

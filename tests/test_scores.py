@@ -24,11 +24,15 @@ def scores(true_masks, masks, confidences=None, size=(64, 64), **options):
 
 def test_300_perfect_masks_score_100():
     masks = [square(4 * (n % 20), 8 * (n // 20), 6) for n in range(300)]
-    assert set(scores(masks, masks, size=(128, 128)).values()) == {100}
+    result = scores(masks, masks, size=(128, 128))
+    assert result.pop("count_difference") == result.pop("abs_count_difference") == 0
+    assert set(result.values()) == {100}
 
 
 def test_no_predictions_score_0():
-    assert set(scores([square(0, 0, 6), square(1, 1, 6)], []).values()) == {0}
+    result = scores([square(0, 0, 6), square(1, 1, 6)], [])
+    assert (result.pop("count_difference"), result.pop("abs_count_difference")) == (-2, 2)
+    assert set(result.values()) == {0}
 
 
 def test_each_score_on_a_case_worked_by_hand():

@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
+import cv2
 import numpy as np
 
 from orgatk.analysis import overlay
@@ -155,8 +155,8 @@ def _rounded(value: object) -> object:
 
 
 def _jpeg(picture: np.ndarray) -> str:
-    data = imagecodecs.jpeg8_encode(np.ascontiguousarray(picture), level=80)
-    return "data:image/jpeg;base64," + base64.b64encode(data).decode()
+    data = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+    return "data:image/jpeg;base64," + base64.b64encode(data.tobytes()).decode()
 
 
 def _embedded(kind: str, value: Any) -> str:

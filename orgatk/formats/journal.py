@@ -24,6 +24,7 @@ class Journal:
             log.info("The model or the settings have changed, so this starts again")
         if count := database.execute("SELECT COUNT(*) FROM done").fetchone()[0]:
             log.info("Resuming, with %d images done", count)
+        self.worth_keeping = bool(count)
 
     def get(self, key: str) -> bytes | None:
         row = self._database.execute("SELECT value FROM done WHERE key = ?", [key]).fetchone()
@@ -33,7 +34,7 @@ class Journal:
         self._database.execute("REPLACE INTO done VALUES (?, ?, ?)", [key, self._work, value])
         if time.monotonic() - self._saved >= SECONDS_BETWEEN_SAVES:
             self._database.commit()
-            self._saved = time.monotonic()
+            self._saved, self.worth_keeping = time.monotonic(), True
 
 
 @contextmanager
@@ -48,11 +49,14 @@ def journal_for(output: Path | None, work: str) -> Iterator[Journal | None]:
         address = f"{path.absolute().as_uri()}?nolock=1"
         try:
             with closing(sqlite3.connect(address, uri=True)) as database:
+                journal = Journal(database, work)
                 try:
-                    yield Journal(database, work)
-                except BaseException:
+                    yield journal
+                except BaseException as stop:
                     with suppress(sqlite3.Error):
                         database.commit()
+                    if isinstance(stop, OrgatkError) and not journal.worth_keeping:
+                        path.unlink()
                     raise
         except sqlite3.OperationalError as error:
             raise OrgatkError(

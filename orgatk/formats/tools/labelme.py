@@ -80,7 +80,7 @@ def _fill(path: Path, shape: dict[str, Any], size: Size) -> Mask:
         return Mask.empty()
     corners = np.concatenate([points.min(0), points.max(0)])
     left, top, right, bottom = pixel_box(corners + np.array([0, 0, 2, 2]), *size)
-    canvas, origin = PIL.Image.new("1", (right - left, bottom - top)), np.array([left, top])
+    canvas, origin = PIL.Image.new("L", (right - left, bottom - top)), np.array([left, top])
     pen, box = PIL.ImageDraw.Draw(canvas), (corners - np.tile(origin, 2)).tolist()
     if kind == "circle":
         pen.ellipse(box, fill=1, outline=1)
