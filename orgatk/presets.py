@@ -69,7 +69,8 @@ class DiskMaskConfig:
     largest_window: int = 96
     windows: int = 6
     """For each training image."""
-    drop_share: float = 0.5
+    drop_share: float = 1.0
+    """The chance that each other object in a window is dropped. Inference drops them all."""
     score_disks: bool = True
     """Weigh the mean soft score by the height of the disk."""
 
@@ -241,7 +242,7 @@ DISKMASK = replace(
 
 PAPER_DISKMASK = replace(
     PAPER,
-    segmenter=DiskMaskConfig(context_channels=0, score_disks=False),
+    segmenter=DiskMaskConfig(context_channels=0, drop_share=0.5, score_disks=False),
     training=replace(
         DISKMASK.training, augmentations=("crop", "flip", "rotation"), made_overlaps=0
     ),

@@ -7,6 +7,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+THIN_FILL = 0.3
+"""The share of a square on its longer side under which an object is long and thin."""
+
 
 @dataclass(frozen=True, eq=False)
 class Mask:
@@ -63,6 +66,17 @@ class Mask:
     def extent(self) -> float:
         """The side of a square as large as the box."""
         return float(np.sqrt(self.pixels.size))
+
+    @property
+    def is_thin(self) -> bool:
+        return self.area < THIN_FILL * max(self.pixels.shape) ** 2
+
+    @cached_property
+    def axis(self) -> np.ndarray:
+        """The direction in which it is longest, as a unit (x, y)."""
+        moments = cv2.moments(self.pixels.astype(np.uint8))
+        angle = np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
+        return np.array([np.cos(angle), np.sin(angle)])
 
     @property
     def slices(self) -> tuple[slice, slice]:

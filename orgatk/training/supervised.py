@@ -27,8 +27,6 @@ log = logging.getLogger(__name__)
 OFFSET_CHECKS = 0.15, 0.3, 0.6
 """Early on, before the model has learnt each label's own error by heart."""
 LABEL_CHECK = 0.3
-THIN_FILL = 0.3
-"""The share of a square on its longer side under which an object is long and thin."""
 
 
 class SupervisedObjective:
@@ -128,8 +126,7 @@ def taught(labeled: Dataset, model: Segmenter) -> list[Image]:
 
 
 def suggest_diskmask(labeled: Dataset, model: Segmenter) -> None:
-    fill = np.median([i.mask.area / max(i.mask.pixels.shape) ** 2 for i in labeled.objects])
-    if model.unmixes and fill < THIN_FILL:
+    if model.unmixes and np.mean([instance.mask.is_thin for instance in labeled.objects]) > 0.5:
         log.info("These objects are long and thin. --arch diskmask outlines such objects better")
 
 
