@@ -18,7 +18,7 @@ _orgatk() {
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
-                --preset) values="default paper" ;;
+                --preset) values="default fast paper" ;;
                 --arch) values="maskrcnn diskmask" ;;
                 --points) values="" ;;
                 --augment) values="" ;;
@@ -86,7 +86,7 @@ _orgatk() {
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
-                --preset) values="default paper" ;;
+                --preset) values="default fast paper" ;;
                 --arch) values="maskrcnn diskmask" ;;
                 --points) values="" ;;
                 --augment) values="" ;;
@@ -123,7 +123,7 @@ _orgatk() {
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
-                --preset) values="default paper" ;;
+                --preset) values="default fast paper" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
             esac ;;
@@ -154,7 +154,7 @@ _orgatk() {
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
-                --preset) values="default paper" ;;
+                --preset) values="default fast paper" ;;
                 --arch) values="maskrcnn diskmask" ;;
                 --augment) values="" ;;
                 --seed) values="" ;;
@@ -172,7 +172,7 @@ _orgatk() {
         download)
             flags="--preset --network --help"
             case $previous in
-                --preset) values="default paper" ;;
+                --preset) values="default fast paper" ;;
                 --network) values="inception-v3 pytorch-fid" ;;
             esac ;;
     esac

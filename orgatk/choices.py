@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-PresetName = Literal["default", "paper"]
+PresetName = Literal["default", "fast", "paper"]
 Architecture = Literal["maskrcnn", "diskmask"]
 Augmentation = Literal["crop", "flip", "rotation", "scale", "elastic", "curves"]
 Style = Literal["contours", "masks"]

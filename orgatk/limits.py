@@ -7,6 +7,8 @@ OBJECTS = 1_000_000
 """In one image."""
 MASK_PIXELS = 1_000_000_000
 """In the boxes of all the masks of one image."""
+OUTLINE_LENGTH = 5_000_000
+"""Of one object's polygons, in pixels."""
 DOCUMENT_BYTES = 4 << 30
 """Of JSON or other text, on its own or inside HDF5."""
 ROI_BYTES = 256 << 20

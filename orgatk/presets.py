@@ -1,10 +1,12 @@
-"""Every size and schedule, as data. `default` and `paper` run on the same code."""
+"""Every size and schedule, as data. All presets run on the same code."""
 
 import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from orgatk.choices import Architecture, Augmentation
+
+MOBILENET = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
 @dataclass(frozen=True)
@@ -248,8 +250,19 @@ PAPER_DISKMASK = replace(
     ),
 )
 
+FAST = replace(
+    DEFAULT,
+    name="fast",
+    segmenter=MaskRCNNConfig(backbone=MOBILENET, unmix_company=False),
+    training=SegmenterTraining(backbone_rate_factor=0.5),
+)
+FAST_DISKMASK = replace(
+    FAST,
+    segmenter=DiskMaskConfig(backbone=MOBILENET),
+    training=replace(DISKMASK.training, backbone_rate_factor=0.5),
+)
 PRESETS = {
     (preset.name, preset.segmenter.architecture): preset
-    for preset in (DEFAULT, PAPER, DISKMASK, PAPER_DISKMASK)
+    for preset in (DEFAULT, FAST, PAPER, DISKMASK, FAST_DISKMASK, PAPER_DISKMASK)
 }
 BACKBONES = tuple(dict.fromkeys(preset.segmenter.backbone for preset in PRESETS.values()))

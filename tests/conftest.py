@@ -31,12 +31,13 @@ class Result:
 def cli(capsys, monkeypatch, tmp_path):
     """Runs a command line in this process, in a folder of the test's own."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "cache")
 
     def run(line, stdin="", expect=0):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         capsys.readouterr()
         result = Result(invoke(shlex.split(line)), *capsys.readouterr())
-        assert result.status == expect, result.err
+        assert expect in (None, result.status), result.err
         return result
 
     return run

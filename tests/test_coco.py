@@ -26,7 +26,9 @@ def test_rle_agrees_with_pycocotools_both_ways(filled):
         assert (
             rle.encode(Mask.trimmed(pixels), height, width)["counts"] == theirs["counts"].decode()
         )
-        assert (dense(rle.decode(theirs, height, width), height, width) == pixels).all()
+        for mask in rle.decode_all([theirs["counts"]] * 2, [(height, width)] * 2):
+            assert (dense(mask, height, width) == pixels).all()
+            assert (mask.box, mask.area) == (Mask.trimmed(pixels).box, pixels.sum())
 
 
 def test_polygons_and_both_rles_give_the_same_mask(tmp_path):

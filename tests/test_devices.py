@@ -4,12 +4,17 @@ import json
 from pathlib import Path
 
 import pytest
+import timm
 import torch
 
+from orgatk.errors import OrgatkError
 from orgatk.formats.datasets import read_dataset
 from orgatk.inference.predict import predict_dataset
 from orgatk.models import device
+from orgatk.models.folding import folded
 from orgatk.pipeline.evaluation import evaluate
+from orgatk.presets import BACKBONES
+from tests.helpers import same_masks
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
@@ -50,3 +55,45 @@ def test_the_whole_pipeline_learns_on_a_gpu(cli, project):
     cli(f"run {data} --steps 200 --device cuda -o run")
     scores = cli(f"eval {project}/test.json --model run/student.safetensors --device cpu --json")
     assert json.loads(scores.out)["ap50"] > 85
+
+
+@needs_gpu
+@pytest.mark.parametrize("architecture", ["maskrcnn", "diskmask"])
+def test_a_gpu_finds_what_a_cpu_finds(cli, project, architecture):
+    cli(f"train-teacher {project}/labeled.json --arch {architecture} --steps 200 -o a.safetensors")
+    for name in "cpu", "cuda":
+        cli(f"predict {project}/test.json --model a.safetensors --device {name} -o {name}.json")
+    assert json.loads(cli("eval cpu.json cuda.json --json").out)["f1"] > 95
+
+
+def test_a_cpu_without_bf16_is_not_given_an_emulation(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    monkeypatch.setattr(device, "has_bf16", device.has_bf16.__wrapped__)
+    with device.fastest_precision(torch.device("cpu")):
+        assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == torch.float32
+
+
+def test_a_batch_that_does_not_fit_is_halved(project, teacher, monkeypatch):
+    def encode(model, shading):
+        if len(shading) > room:
+            raise torch.OutOfMemoryError
+        return whole_encode(model, shading)
+
+    images, whole_encode = read_dataset(project / "test.json").sample(5), type(teacher).encode
+    expected, room = predict_dataset(images, teacher), 2
+    monkeypatch.setattr(type(teacher), "encode", encode)
+    assert same_masks(predict_dataset(images, teacher).objects, expected.objects)
+    room = 0
+    with pytest.raises(OrgatkError, match="too little free memory"):
+        predict_dataset(images, teacher)
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+def test_folding_changes_no_result(name):
+    torch.manual_seed(0)
+    trunk = timm.create_model(name, in_chans=1, num_classes=0).eval()
+    for key, values in trunk.state_dict().items():
+        if values.ndim == 1:
+            values.uniform_(*((0.5, 1) if key.endswith(("weight", "var")) else (-0.2, 0.2)))
+    pixels = torch.randn(1, 1, 32, 32)
+    torch.testing.assert_close(folded(trunk)(pixels), trunk(pixels), rtol=1e-3, atol=1e-3)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,6 +9,7 @@ from pytorch_fid import fid_score
 
 from orgatk.choices import STRATEGIES
 from orgatk.metrics.distances import frechet_distance, kernel_distance
+from tests.helpers import save_picture
 
 
 @pytest.mark.parametrize("images", [12, 200])
@@ -47,3 +49,17 @@ def test_the_sweep_ranks_all_eight_strategies(cli, project):
     assert {result["name"] for result in results} == set(STRATEGIES)
     assert fids == sorted(set(fids))
     assert [result["name"] for result in results if result["delta_fid"] == 0] == ["none"]
+
+
+def test_cached_features_are_not_used_for_a_changed_image(cli):
+    def distance():
+        result = cli("fid real other --json")
+        return json.loads(result.out)["results"][0]["fid"], "from the cache" in result.err
+
+    for seed, name in enumerate(["real/a.png", "real/b.png", "other/a.png", "other/b.png"]):
+        save_picture(Path(name), (20 + seed, 30), seed)
+    first, _ = distance()
+    assert distance() == (first, True)
+    save_picture(Path("real/a.png"), seed=9)
+    changed, cached = distance()
+    assert changed != first and not cached

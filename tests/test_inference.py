@@ -1,5 +1,7 @@
 from dataclasses import replace
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -7,11 +9,14 @@ from orgatk.data.dataset import Instance
 from orgatk.data.mask import Mask
 from orgatk.data.overlap import ious
 from orgatk.data.simulate import Scene, draw_field
+from orgatk.data.warp import scaling, warp_mask
 from orgatk.formats.datasets import read_dataset
+from orgatk.formats.images import encode_png
 from orgatk.inference import tiling
 from orgatk.inference.predict import predict_dataset, predict_images
 from orgatk.inference.unmix import unmix_dataset
 from orgatk.pipeline.evaluation import evaluate
+from orgatk.training.label_check import warn_of_missing_labels
 from tests.helpers import dataset_of, image_of, same_masks
 
 
@@ -32,8 +37,28 @@ def test_tiled_equals_untiled(teacher, monkeypatch):
     field = dataset_of(image_of([], pixels=draw_field(Scene(512, 25), np.random.default_rng(0))[0]))
     whole = predict_dataset(field, teacher)
     monkeypatch.setattr(tiling, "TILE", 384)
+    monkeypatch.setattr(tiling, "MARGINS", (64, 64))
     assert len(list(tiling.tiles_of(field.images[0], teacher.card.framing))) == 4
     assert evaluate(whole, predict_dataset(field, teacher)).scores["f1"] > 95
+
+
+def test_another_magnification_needs_only_its_diameter(cli, project, teacher):
+    image = read_dataset(project / "test.json").images[0]
+    Path("a.png").write_bytes(encode_png(cv2.resize(image.read(), None, fx=5, fy=5)))
+    diameter = 5 * teacher.card.framing.diameter
+    cli(f"predict a.png --model {project}/teacher.safetensors --diameter {diameter} -o a.json")
+    masks = [warp_mask(i.mask, scaling(5, 5), 800, 800) for i in image.objects]
+    truth = dataset_of(image_of(masks, size=(800, 800)))
+    assert evaluate(truth, read_dataset(Path("a.json"))).scores["f1"] > 80
+
+
+def test_a_partly_labelled_image_is_named(project, teacher, log):
+    *whole, last = sorted(read_dataset(project / "test.json").images, key=lambda i: len(i.objects))
+    covered = (replace(i, ignored=n > 0) for n, i in enumerate(last.instances))
+    warn_of_missing_labels(teacher, [*whole, last.labeled(covered)])
+    assert not log.text
+    warn_of_missing_labels(teacher, [*whole, last.labeled(last.instances[:1])])
+    assert f"{last.name} seems only partly labelled" in log.text
 
 
 def test_weak_augmentation_maps_back_to_the_image(project, teacher):

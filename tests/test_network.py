@@ -74,10 +74,11 @@ def test_paper_has_the_papers_architecture():
     model = MaskRCNN(PAPER.segmenter, Card((ORGANOID,)))
     assert model.backbone.widths == [256, 512, 1024, 2048]
     assert [len(model.backbone.stages[f"layer{n}"]) for n in (1, 2, 3, 4)] == [3, 4, 6, 3]
-    features = model.encode(torch.zeros(1, 1, 64, 64))
-    assert [features[stride].shape[1] for stride in (4, 8, 16, 32, 64)] == [256] * 5
+    shading = torch.zeros(1, 1, 64, 64)
+    levels = model.pyramid(model.backbone(shading))
+    assert [levels[stride].shape[1] for stride in (4, 8, 16, 32, 64)] == [256] * 5
     mask = SoftMasks.of([(disc(30, 30, 9), np.eye(3), 0)], 64, 64)
-    assert model.unmixer(model._poolers(features), mask).masks.shape == (1, 5, 28, 28)
+    assert model.unmixer(model.encode(shading).pool, mask).masks.shape == (1, 5, 28, 28)
 
     with torch.device("meta"):
         generator = Generator(PAPER.generator, classes=3, channels=3)

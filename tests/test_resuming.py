@@ -105,7 +105,7 @@ def test_a_loss_that_is_not_a_number_leaves_the_last_good_weights(cli, project, 
 
 @pytest.mark.parametrize("command", ["predict", "pseudo"])
 def test_labelling_resumes_but_redoes_a_changed_image(cli, project, at_call, monkeypatch, command):
-    monkeypatch.setitem(engine.PIXELS_PER_BATCH, "cpu", 1)
+    monkeypatch.setattr(engine, "CPU_PIXELS_PER_BATCH", 1)
     shutil.copytree(project / "images", "plate", ignore=lambda _, names: sorted(names)[6:])
     line = f"{command} plate --model {project}/teacher.safetensors --device cpu"
     read = at_call(engine, "_read", 5, interrupt)
@@ -119,7 +119,7 @@ def test_labelling_resumes_but_redoes_a_changed_image(cli, project, at_call, mon
 
 
 def test_other_settings_do_not_resume(cli, project, at_call, monkeypatch):
-    monkeypatch.setitem(engine.PIXELS_PER_BATCH, "cpu", 1)
+    monkeypatch.setattr(engine, "CPU_PIXELS_PER_BATCH", 1)
     line = (
         f"predict {project}/test.json --model {project}/teacher.safetensors -o a.json --device cpu"
     )

@@ -115,5 +115,5 @@ def test_the_recorded_threshold_is_the_default():
 
 def test_the_best_threshold_lies_midway_between_right_and_wrong():
     found = image_of([square(0, 0, 9), square(30, 30, 9)], scores=[0.8, 0.4])
-    threshold = best_threshold([Comparison.of(image_of([square(0, 0, 9)]), found)])
+    threshold = best_threshold(Comparison.of([(image_of([square(0, 0, 9)]), found)]))
     assert threshold == pytest.approx(0.6, abs=0.02)

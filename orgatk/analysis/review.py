@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -49,12 +50,9 @@ def reviews(dataset: Dataset, truth: Dataset | None = None) -> Iterator[Review]:
 
 def _errors(truth: Image, found: Image) -> tuple[set[int | None], list[Instance]]:
     """The ids of the false finds, and the missed objects, as F1 counts them."""
-    comparison = Comparison.of(truth, found)
-    rows, columns = comparison.pairs(-np.inf)
-    hit = comparison.iou[rows, columns] > HIT_IOU
-    right = comparison.in_ignored > HIT_IOU
-    right[rows[hit]] = True
-    ranked = sorted(found.objects, key=lambda instance: -instance.confidence)
-    seen = set(columns[hit].tolist())
-    missed = [instance for index, instance in enumerate(truth.objects) if index not in seen]
-    return {instance.id for instance, ok in zip(ranked, right, strict=True) if not ok}, missed
+    comparison = Comparison.of([(truth, found)])
+    pairs, wrong = comparison.pairs(-np.inf)
+    hits, missed = pairs[pairs.iou > HIT_IOU], comparison.wanted.copy()
+    wrong[hits.rows] = missed[hits.columns] = False
+    false_ids = {instance.id for instance in compress(comparison.found.instances, wrong)}
+    return false_ids, list(compress(comparison.true.instances, missed))

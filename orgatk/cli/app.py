@@ -3,6 +3,7 @@
 Command modules import the library inside their functions, so that `--help` starts at once.
 """
 
+import gc
 import logging
 import os
 import shlex
@@ -121,6 +122,8 @@ def invoke(argv: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Data sets are millions of objects with no cycles, which the collector would walk in vain.
+    gc.set_threshold(200_000)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # A cluster pre-empts with SIGTERM, which must unwind so that what is done gets saved.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))

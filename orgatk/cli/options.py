@@ -150,7 +150,7 @@ DeviceOpt = Annotated[
 ]
 PresetOpt = Annotated[
     PresetName | None,
-    typer.Option(help="The recipe. Without it: that of the starting model, or else default."),
+    typer.Option(help="fast predicts sooner. Without it: that of the starting model, or default."),
 ]
 ArchOpt = Annotated[
     Architecture | None,

@@ -86,7 +86,8 @@ def train_and_save(
                 f"{error} The last good weights are in {files.last_good}. Try another --seed."
             ) from None
         if not launch.rank():
-            files.checkpoint.unlink(missing_ok=True)
+            with locked(files.checkpoint):  # That clears what a killed save has left, too.
+                files.checkpoint.unlink(missing_ok=True)
     log.info("Wrote %s", files.model)
 
 

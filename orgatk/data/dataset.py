@@ -206,7 +206,8 @@ class Dataset:
 
     def confident(self) -> "Dataset":
         """Without the low-scoring tail that predictions keep for mAP."""
-        least = self.threshold or 0.0
+        if not (least := self.threshold):
+            return self
         return self.with_images(
             replace(image, instances=tuple(i for i in image.instances if i.confidence >= least))
             for image in self.images
@@ -279,6 +280,8 @@ class Dataset:
                 f"{self.name} has the category {unknown[0]!r}, which is not among "
                 f"{', '.join(map(repr, by_name))}. Use the same names on both sides."
             )
+        if all(old == new for old, new in known.items()):
+            return replace(self, categories=categories)
         images = (
             replace(
                 image,

@@ -1,5 +1,6 @@
 """A mask as a crop and its offset, so that memory follows an object's area."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,11 +26,11 @@ class Mask:
 
     @classmethod
     def trimmed(cls, pixels: np.ndarray, x: int = 0, y: int = 0) -> "Mask":
-        rows, columns = np.flatnonzero(pixels.any(1)), np.flatnonzero(pixels.any(0))
-        if not rows.size:
+        flags = np.ascontiguousarray(pixels, bool)
+        left, top, width, height = cv2.boundingRect(flags.view(np.uint8))
+        if not width:
             return cls.empty()
-        crop = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        return cls(np.array(crop, bool, order="C"), x + int(columns[0]), y + int(rows[0]))
+        return cls(flags[top : top + height, left : left + width].copy(), x + left, y + top)
 
     @classmethod
     def union(cls, masks: Sequence["Mask"]) -> "Mask":
@@ -45,11 +46,16 @@ class Mask:
     def area(self) -> int:
         return int(np.count_nonzero(self.pixels))
 
-    @property
+    @cached_property
     def box(self) -> tuple[int, int, int, int]:
         """Left, top, right and bottom, at pixel corners."""
         height, width = self.pixels.shape
         return self.x, self.y, self.x + width, self.y + height
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        left, top, right, bottom = self.box
+        return bottom - top, right - left
 
     @property
     def centre(self) -> np.ndarray:
@@ -65,11 +71,11 @@ class Mask:
     @property
     def extent(self) -> float:
         """The side of a square as large as the box."""
-        return float(np.sqrt(self.pixels.size))
+        return math.sqrt(math.prod(self.shape))
 
     @property
     def is_thin(self) -> bool:
-        return self.area < THIN_FILL * max(self.pixels.shape) ** 2
+        return self.area < THIN_FILL * max(self.shape) ** 2
 
     @cached_property
     def axis(self) -> np.ndarray:
@@ -122,6 +128,10 @@ class Mask:
         if box[0] >= box[2] or box[1] >= box[3]:
             return 0
         return int(np.count_nonzero(self._crop(*box) & other._crop(*box)))
+
+    def iou(self, other: "Mask") -> float:
+        shared = self.shared_area(other)
+        return shared and shared / (self.area + other.area - shared)
 
     def _crop(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
         return self.pixels[top - self.y : bottom - self.y, left - self.x : right - self.x]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
+from orgatk import limits
 from orgatk.data.mask import Mask
 from orgatk.data.warp import pixel_box
 
@@ -28,6 +29,7 @@ def filled(rings: Sequence[np.ndarray], height: int, width: int) -> Mask:
     left, top, right, bottom = pixel_box(np.append(start.min(0), start.max(0)), height, width)
     first, last = np.sort(np.ceil([start[:, 1] - 0.5, end[:, 1] - 0.5]).clip(top, bottom), axis=0)
     counts = (last - first).astype(int)
+    limits.require_at_most(counts.sum(), limits.OUTLINE_LENGTH, "pixels of outline")
     edges = np.repeat(np.arange(len(start)), counts)
     rows = (first - counts.cumsum() + counts)[edges] + np.arange(len(edges))
     (x, y), (across, down) = start[edges].T, (end - start)[edges].T

@@ -39,12 +39,9 @@ def shared_areas(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
     return shared
 
 
-def iou_from(shared: np.ndarray, first_areas: np.ndarray, second_areas: np.ndarray) -> np.ndarray:
-    return shared / np.maximum(first_areas[:, None] + second_areas - shared, 1)
-
-
 def ious(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
-    return iou_from(shared_areas(first, second), areas_of(first), areas_of(second))
+    shared = shared_areas(first, second)
+    return shared / np.maximum(areas_of(first)[:, None] + areas_of(second) - shared, 1)
 
 
 def overlapped_shares(masks: Sequence[Mask]) -> np.ndarray:
@@ -115,7 +112,8 @@ def _sharing_a_cell(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, 
     start, end = (np.searchsorted(cells[by_cell], cells[:split], s) for s in ("left", "right"))
     entry, place = _counting_up(end - start)
     i, j = box[entry], box[by_cell[start[entry] + place]] - len(first)
-    return np.divmod(np.unique(i * len(second) + j), len(second))
+    pairs = np.sort(i * len(second) + j)
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(second))
 
 
 def _counting_up(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ Matrices are 3 x 3 and act on (x, y) measured from the image's corner, so the fi
 centre is at (0.5, 0.5).
 """
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -16,6 +17,9 @@ Point = Sequence[float] | np.ndarray
 
 def translation(x: float, y: float) -> np.ndarray:
     return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
+
+
+_TO_CENTRES, _TO_CORNERS = translation(-0.5, -0.5), translation(0.5, 0.5)
 
 
 def scaling(x: float, y: float) -> np.ndarray:
@@ -35,7 +39,8 @@ def similarity(
 def box_to_box(source: Point, target: Point) -> np.ndarray:
     x = (target[2] - target[0]) / (source[2] - source[0])
     y = (target[3] - target[1]) / (source[3] - source[1])
-    return translation(target[0], target[1]) @ scaling(x, y) @ translation(-source[0], -source[1])
+    left, top = target[0] - x * source[0], target[1] - y * source[1]
+    return np.array([[x, 0, left], [0, y, top], [0, 0, 1]], np.float64)
 
 
 def warp_box(box: Point, matrix: np.ndarray) -> np.ndarray:
@@ -47,9 +52,13 @@ def warp_box(box: Point, matrix: np.ndarray) -> np.ndarray:
 
 def pixel_box(box: np.ndarray, height: int, width: int) -> tuple[int, int, int, int]:
     """The whole pixels of an image that a box touches."""
-    left, right = np.clip([np.floor(box[0]), np.ceil(box[2])], 0, width)
-    top, bottom = np.clip([np.floor(box[1]), np.ceil(box[3])], 0, height)
-    return int(left), int(top), int(right), int(bottom)
+    left, top, right, bottom = box.tolist()
+    return (
+        math.floor(min(max(left, 0), width)),
+        math.floor(min(max(top, 0), height)),
+        math.ceil(min(max(right, 0), width)),
+        math.ceil(min(max(bottom, 0), height)),
+    )
 
 
 def warp(
@@ -62,7 +71,7 @@ def warp(
     outside: float = 0,
 ) -> np.ndarray:
     """`sharp` interpolates cubically, which keeps a picture as well focused as it was."""
-    between_centres = translation(-0.5, -0.5) @ matrix @ translation(0.5, 0.5)
+    between_centres = _TO_CENTRES @ matrix @ _TO_CORNERS
     warped = cv2.warpAffine(
         image,
         between_centres[:2],

@@ -3,8 +3,10 @@
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from operator import length_hint
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from orgatk.data.dataset import (
     Status,
     unique_ids,
 )
+from orgatk.data.mask import Mask
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
 from orgatk.formats import links, rle
@@ -155,30 +158,46 @@ def _parse_annotations(
         raise OrgatkError(f"{name} has boxes but no masks. Export it with segmentations.")
     # CVAT flags every painted mask as a crowd, and marks its files with an `occluded` attribute.
     from_cvat = any("occluded" in (a.get("attributes") or ()) for a in annotations)
-    instances: defaultdict[str, list[Instance]] = defaultdict(list)
-    blank = []
-    spent: Counter[str] = Counter()
-    for position, annotation in enumerate(annotations, 1):
-        part = f"annotation {annotation.get('id', position)}"
-        with parsing(name, part):
+    places, texts = [], []
+    with _naming(name, annotations) as each:
+        for annotation in each:
             image, category = _key(annotation["image_id"]), _key(annotation["category_id"])
             if image not in sizes:
                 raise ValueError(f"no image has the id {image}")
             if category not in categories:
                 raise ValueError(f"no category has the id {category}")
-            instance = _parse_instance(annotation, sizes[image], categories[category], from_cvat)
-            spent[image] += instance.mask.pixels.size
-            limits.require_at_most(spent[image], limits.MASK_PIXELS, "mask pixels in one image")
-            limits.require_at_most(
-                len(instances[image]) + 1, limits.OBJECTS, "objects in one image"
-            )
-        if instance.mask.area:
-            instances[image].append(instance)
-        else:
-            blank.append(part)
+            places.append((image, categories[category].id))
+            texts.append(rle.compressed(annotation["segmentation"], *sizes[image]))
+
+    masks = rle.decode_all(texts, [sizes[image] for image, _ in places])
+    instances: defaultdict[str, list[Instance]] = defaultdict(list)
+    blank = []
+    with _naming(name, annotations) as each:
+        for annotation, (image, kind), mask in zip(each, places, masks, strict=True):
+            if mask.area:
+                instances[image].append(_parse_instance(annotation, mask, kind, from_cvat))
+            else:
+                blank.append(f"annotation {annotation.get('id', '')}")
+    for image, own in instances.items():
+        with parsing(name, f"image {image}"):
+            limits.require_at_most(len(own), limits.OBJECTS, "objects")
+            spanned = sum(math.prod(instance.mask.shape) for instance in own)
+            limits.require_at_most(spanned, limits.MASK_PIXELS, "mask pixels")
     if blank:
         log.warning("%s: left out %d masks with no pixels, such as %s", name, len(blank), blank[0])
     return instances
+
+
+@contextmanager
+def _naming(name: str, annotations: list[Json]) -> Iterator[Iterator[Json]]:
+    """The annotations in turn. A fault is put down to the last one that was taken."""
+    waiting = iter(annotations)
+    try:
+        yield waiting
+    except Exception:
+        position = len(annotations) - length_hint(waiting)
+        with parsing(name, f"annotation {annotations[position - 1].get('id', position)}"):
+            raise
 
 
 def build(dataset: Dataset, folder: Path, root: Path | None) -> Json:
@@ -231,21 +250,19 @@ def _parse_model(recorded: Json, folder: Path) -> ModelReference:
     return ModelReference(relative if relative.exists() else absolute, recorded["sha256"])
 
 
-def _parse_instance(
-    annotation: Json, size: tuple[int, int], category: Category, from_cvat: bool
-) -> Instance:
+def _parse_instance(annotation: Json, mask: Mask, category: int, from_cvat: bool) -> Instance:
     score, appearance = annotation.get("score"), annotation.get("appearance")
     if score is not None and not math.isfinite(score := float(score)):
         raise ValueError("its score is not a number")
     return Instance(
-        rle.decode(annotation["segmentation"], *size),
-        category.id,
+        mask,
+        category,
         score,
         id=_whole_number(annotation.get("id")),
-        parent=annotation.get("parent_id"),
+        parent=_whole_number(annotation["parent_id"]) if "parent_id" in annotation else None,
         ignored=bool(int(annotation.get("iscrowd") or 0)) and not from_cvat,
         appearance=Appearance(**appearance) if appearance else None,
-        extra=_without(annotation, _ANNOTATION_KEYS),
+        extra={key: annotation[key] for key in sorted(annotation.keys() - _ANNOTATION_KEYS)},
     )
 
 
@@ -277,7 +294,7 @@ def _build_annotation(instance: Instance, image: Image) -> Json:
         "category_id": instance.category,
         "segmentation": rle.encode(mask, image.height, image.width),
         "area": mask.area,
-        "bbox": [mask.x, mask.y, *mask.pixels.shape[::-1]],
+        "bbox": [mask.x, mask.y, *mask.shape[::-1]],
         "iscrowd": int(instance.ignored),
         **{key: value for key, value in optional.items() if value is not None},
     }
@@ -289,7 +306,7 @@ def _key(value: Any) -> str:
 
 
 def _whole_number(value: Any) -> int | None:
-    return int(_key(value)) if _key(value).isdecimal() else None
+    return int(key) if (key := _key(value)).isdecimal() else None
 
 
 def _without(entry: Json, keys: set[str]) -> Json:

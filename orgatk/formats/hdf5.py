@@ -37,6 +37,40 @@ class StoredImage(images.ImageSource):
         return io.BytesIO(_load(self.container, _key("images", self.name)).tobytes())
 
 
+class _Patient(io.FileIO):
+    """HDF5 crashes when a write fails, as on a full disk, so the failure is kept from it."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        left = memoryview(data)
+        with self._noting_failure():
+            while left:
+                left = left[super().write(left) :]
+        return len(data)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        with self._noting_failure():
+            super().truncate(size)
+        return size or 0
+
+    def close(self) -> None:
+        super().close()
+        self.raise_failure()
+
+    def raise_failure(self) -> None:
+        failure, self.failure = self.failure, None
+        if failure:
+            raise failure
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = error
+
+
 def read_document(path: Path) -> Any:
     with _opening(path):
         return json_file.loads(_load(path, "coco").tobytes(), str(path))
@@ -48,8 +82,9 @@ def write(dataset: Dataset, path: Path, sketch: Sketch | None = None) -> None:
         for image in dataset.images
         if image.pixels and image.status is not Status.UNREADABLE
     }
-    with replacing(path) as draft, h5py.File(draft, "w") as file:
+    with replacing(path) as draft, _Patient(draft, "w+") as stream, h5py.File(stream, "w") as file:
         for image in track(pictured.values(), f"Writing {path.name}"):
+            stream.raise_failure()
             if (key := _key("images", image.name)) not in file:
                 file[key] = np.frombuffer(image.source.encoded(), np.uint8)
             if sketch:

@@ -1,8 +1,10 @@
 """Run a segmenter over images: read, tile, batch, and hand back each image's instances."""
 
+import itertools
 import logging
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,15 +12,20 @@ import torch
 
 from orgatk.data.dataset import Image, Instance, Status
 from orgatk.data.mask import Mask
-from orgatk.errors import UnreadableImageError
-from orgatk.inference.tiling import Tile, batches, stacked, tiles_of
+from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.inference.tiling import SURE, Tile, batches, stacked, tiles_of
 from orgatk.models.device import fastest_precision
+from orgatk.models.folding import folded
 from orgatk.models.segmenter import Detections, Features, Segmenter
 
 log = logging.getLogger(__name__)
 
-PIXELS_PER_BATCH = {"cpu": 600_000, "cuda": 8_000_000}
+CPU_PIXELS_PER_BATCH = 600_000
+"""More would not stay in the caches."""
+GPU_BYTES_PER_PIXEL = 2000
+MOST_PIXELS_PER_BATCH = 16_000_000
 BATCHES_READ_AT_ONCE = 4
+READERS = 8
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,12 @@ class Encoded:
     def instances(self, found: Detections, pixel_threshold: float) -> list[tuple[int, Instance]]:
         """Each detection in its image's own pixels, beside the index of its tile."""
         masks, categories = found.masks.to("cpu"), self.model.card.categories
-        rows = masks.images.tolist(), masks.windows.numpy(), masks.grids.numpy()
+        # Logits run straight across an edge, so they interpolate better than probabilities.
+        rows = masks.images.tolist(), masks.windows.tolist(), masks.grids.logit(SURE).numpy()
+        level = torch.tensor(pixel_threshold).logit(SURE).item()
 
-        def mask(tile: int, window: np.ndarray, grid: np.ndarray) -> Mask:
-            pasted = self.tiles[tile].paste(window, grid, pixel_threshold)
+        def mask(tile: int, window: list[float], grid: np.ndarray) -> Mask:
+            pasted = self.tiles[tile].paste(window, grid, level)
             return pasted.without_fragments(self.model.min_fragment)
 
         return [
@@ -62,16 +71,14 @@ def run(
     model: Segmenter, images: Iterable[Image], work: Work, weak: np.random.Generator | None = None
 ) -> Iterator[Image]:
     """Each image in turn with its new instances, or marked unreadable."""
-    pixels_per_batch = PIXELS_PER_BATCH.get(model.device.type, PIXELS_PER_BATCH["cpu"])
-    for group in _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch):
-        tiles = [tile for image in group for tile in _read(image, model, weak)]
+    model, pixels_per_batch = folded(model), _pixels_per_batch(model.device)
+    groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch)
+    for group, tiles in _with_tiles(groups, model, weak):
         found: defaultdict[Image, list[Instance]] = defaultdict(list)
         for batch in batches(tiles, pixels_per_batch):
-            with torch.inference_mode(), fastest_precision(model.device):
-                features = model.encode(stacked(batch, model.size_multiple).to(model.device))
-                results = work(Encoded(model, batch, features))
-            for tile, instances in zip(batch, results, strict=True):
+            for tile, instances in zip(batch, _worked(model, batch, work), strict=True):
                 found[tile.image] += instances
+        tiles.clear()  # A stitched field's shading must go before the next one's is made.
         for image in group:
             if image in found:
                 yield image.labeled(found[image])
@@ -79,13 +86,50 @@ def run(
                 yield image.without_labels(Status.UNREADABLE)
 
 
+def _pixels_per_batch(device: torch.device) -> int:
+    if device.type == "cpu":
+        return CPU_PIXELS_PER_BATCH
+    return min(torch.cuda.mem_get_info(device)[0] // GPU_BYTES_PER_PIXEL + 1, MOST_PIXELS_PER_BATCH)
+
+
+def _worked(model: Segmenter, tiles: Sequence[Tile], work: Work) -> list[list[Instance]]:
+    """A batch that does not fit in the GPU's memory is done in halves."""
+    try:
+        with torch.inference_mode(), fastest_precision(model.device):
+            shading = stacked(tiles, model.size_multiple, model.device)
+            return work(Encoded(model, tiles, model.encode(shading)))
+    except torch.OutOfMemoryError:
+        if len(tiles) == 1:
+            raise OrgatkError(
+                "The GPU has too little free memory for one tile. Free some, or use --device cpu."
+            ) from None
+    half = len(tiles) // 2
+    return _worked(model, tiles[:half], work) + _worked(model, tiles[half:], work)
+
+
+def _with_tiles(
+    groups: Iterable[list[Image]], model: Segmenter, weak: np.random.Generator | None
+) -> Iterator[tuple[list[Image], list[Tile]]]:
+    """While a GPU works on one group, threads decode the next."""
+    ahead = int(model.device.type != "cpu")
+    with ThreadPoolExecutor(READERS if ahead else torch.get_num_threads()) as pool:
+        waiting: deque[tuple[list[Image], Iterator[list[Tile]]]] = deque()
+        for group in itertools.chain(groups, [[]] * ahead):
+            rngs = [weak and np.random.default_rng(weak.integers(2**63)) for _ in group]
+            waiting.append((group, pool.map(_read, group, itertools.repeat(model), rngs)))
+            if len(waiting) > ahead:
+                ready, tiles = waiting.popleft()
+                yield ready, list(itertools.chain.from_iterable(tiles))
+
+
 def _groups(images: Iterable[Image], pixels: int) -> Iterator[list[Image]]:
     group: list[Image] = []
+    size = 0
     for image in images:
         group.append(image)
-        if sum(each.height * each.width for each in group) >= pixels:
+        if (size := size + image.height * image.width) >= pixels:
             yield group
-            group = []
+            group, size = [], 0
     if group:
         yield group
 

@@ -51,12 +51,17 @@ def predict_images(
     unmix = unmix and model.unmixes
 
     def work(encoded: Encoded) -> list[list[Instance]]:
-        # Unmixing looks under `min_score` too, so that a higher one only cuts the same result.
-        floor = min(min_score, TAIL_SCORE) if unmix else min_score
+        if not unmix:
+            return _detect(encoded, min_score, pixel_threshold)
+        # Unmixing sees the same masks at any `min_score`, so a higher one only cuts the result.
+        floor = min(min_score, MIN_PARENT_SCORE)
         found = _detect(encoded, floor, pixel_threshold)
-        if unmix:
-            found = unmix_tiles(encoded, found, floor, Tally(), min_parent_score=MIN_PARENT_SCORE)
-        return [[i for i in each if i.confidence >= min_score] for each in found]
+        parents = [[i for i in each if i.confidence >= MIN_PARENT_SCORE] for each in found]
+        unmixed = unmix_tiles(encoded, parents, min(floor, model.card.threshold), Tally())
+        return [
+            [i for i in (*settled, *each[len(judged) :]) if i.confidence >= min_score]
+            for settled, each, judged in zip(unmixed, found, parents, strict=True)
+        ]
 
     for image in engine.run(model, images, work, weak):
         # An object on the line between two tiles' cores can be claimed by both.

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -37,12 +38,15 @@ class Tile:
         left, top, right, bottom = self.core
         return bool(left - slack <= x < right + slack and top - slack <= y < bottom + slack)
 
-    def paste(self, window: np.ndarray, grid: np.ndarray, level: float) -> Mask:
-        """The image's pixels where a soft mask reaches `level`."""
-        to_image = np.linalg.inv(self.matrix) @ box_to_box((0, 0, *grid.shape), window)
-        # Logits run straight across an edge, so they interpolate better than probabilities.
-        logits, size = _logit(grid), (self.image.height, self.image.width)
-        return mask_from_grid(logits, to_image, *size, float(_logit(level)), float(_logit(0.0)))
+    def paste(self, window: Sequence[float], logits: np.ndarray, level: float) -> Mask:
+        """The image's pixels where a soft mask's logits reach `level`."""
+        to_image = self._to_image @ box_to_box((0, 0, *logits.shape), window)
+        size = self.image.height, self.image.width
+        return mask_from_grid(logits, to_image, *size, level, outside=math.log(SURE))
+
+    @cached_property
+    def _to_image(self) -> np.ndarray:
+        return np.linalg.inv(self.matrix)
 
 
 def tiles_of(
@@ -73,11 +77,14 @@ def batches(tiles: Sequence[Tile], pixels_per_batch: int) -> Iterator[list[Tile]
         yield from (alike[start : start + count] for start in range(0, len(alike), count))
 
 
-def stacked(tiles: Sequence[Tile], multiple: int) -> torch.Tensor:
+def stacked(tiles: Sequence[Tile], multiple: int, device: torch.device) -> torch.Tensor:
     """(tiles, channels, height, width), padded with plain background."""
-    shading = np.stack([tile.shading for tile in tiles])
-    padding = [(0, 0), (0, -shading.shape[1] % multiple), (0, -shading.shape[2] % multiple), (0, 0)]
-    return torch.from_numpy(np.pad(shading, padding)).permute(0, 3, 1, 2)
+    height, width, channels = tiles[0].shading.shape
+    padded = (side + -side % multiple for side in (height, width))
+    batch = torch.zeros(len(tiles), *padded, channels, pin_memory=device.type == "cuda")
+    for tile, place in zip(tiles, batch.numpy(), strict=True):
+        place[:height, :width] = tile.shading
+    return batch.to(device, non_blocking=True).permute(0, 3, 1, 2)
 
 
 def _spans(length: int, margin: int) -> Iterator[tuple[int, int, float, float]]:
@@ -89,8 +96,3 @@ def _spans(length: int, margin: int) -> Iterator[tuple[int, int, float, float]]:
         start, last = index * step, index == count - 1
         end = length if last else start + step + 2 * margin
         yield start, end, start + margin if index else -math.inf, math.inf if last else end - margin
-
-
-def _logit(probability: np.ndarray | float) -> np.ndarray:
-    clipped = np.clip(probability, SURE, 1 - SURE)
-    return np.log(clipped / (1 - clipped))

@@ -5,11 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
-from orgatk.data.overlap import ious
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
 from orgatk.inference.repeats import REPEAT_IOU, without_repeats
@@ -60,20 +57,19 @@ def unmix_tiles(
     min_score: float,
     tally: Tally,
     *,
-    min_parent_score: float = 0,
     inherit_category: bool = False,
 ) -> list[list[Instance]]:
     judged = [
         (tile, instance)
         for tile, each in enumerate(instances)
         for instance in each
-        if not instance.ignored and instance.confidence >= min_parent_score
+        if not instance.ignored
     ]
     if not judged:
         return [list(each) for each in instances]
     placed = [(instance.mask, encoded.tiles[tile].matrix, tile) for tile, instance in judged]
     masks = SoftMasks.of(placed, *encoded.size).to(encoded.model.device)
-    result = encoded.model.decompose(encoded.features, encoded.size, masks)
+    result = encoded.model.decompose(encoded.features, encoded.size, masks, min_score)
 
     children = defaultdict(list)
     offspring = encoded.instances(result.children, pixel_threshold=0.5)
@@ -109,13 +105,13 @@ def _settle(
     kept = [instance for instance in instances if instance not in merged]
     offspring = [(child, parent) for parent in instances for child in children.get(parent, [])]
     for child, parent in sorted(offspring, key=lambda pair: -pair[0].confidence):
-        iou = ious([child.mask], [instance.mask for instance in kept])[0]
-        if iou.max(initial=0) <= REPEAT_IOU:
+        iou = [child.mask.iou(instance.mask) for instance in kept]
+        if (best := max(iou, default=0)) <= REPEAT_IOU:
             kept.append(child)
             tally.added += 1
-        elif parent in merged and (twin := kept[iou.argmax()]).confidence < child.confidence:
+        elif parent in merged and (twin := kept[iou.index(best)]).confidence < child.confidence:
             # The parent has gone, so its part must not be left with a doubtful score.
-            kept[iou.argmax()] = replace(twin, score=child.score)
+            kept[iou.index(best)] = replace(twin, score=child.score)
     return kept
 
 
@@ -124,5 +120,4 @@ def _gain(children: Sequence[Instance], parent: Mask, min_score: float) -> float
     masks = [child.mask for child in children if child.confidence >= min_score]
     if len(masks) < 2:
         return 0.0
-    together, *alone = ious([parent], [Mask.union(masks), *masks])[0]
-    return float(together - np.max(alone))
+    return parent.iou(Mask.union(masks)) - max(map(parent.iou, masks))

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from orgatk import __version__
 from orgatk.data.dataset import Dataset
 from orgatk.errors import OrgatkError
+from orgatk.formats.digest import digest, picture_stamp
 from orgatk.metrics.distances import frechet_distance, kernel_distance
+from orgatk.metrics.feature_cache import cached
 from orgatk.models.inception import Inception
 from orgatk.progress import track
 
@@ -26,7 +29,8 @@ class Distance:
 
 def compare(real: Dataset, others: Sequence[Dataset], network: Inception) -> list[Distance]:
     """ΔFID is against the set made with the strategy `none`, or else the first."""
-    real_features = features(real, network)
+    key = digest(__version__, network.identity, [picture_stamp(image) for image in real.images])
+    real_features = cached(key, lambda: features(real, network))
     each = [features(other, network) for other in others]
     fids = [round(frechet_distance(real_features, other), 6) for other in each]
     strategies = [other.notes.get("strategy") for other in others]

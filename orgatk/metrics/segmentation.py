@@ -1,59 +1,95 @@
 """The scores of predictions against the truth. docs/scores.md defines them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
-from orgatk.metrics.matching import HIT_IOU, IOU_STEPS, Comparison
+from orgatk.metrics.matching import HIT_IOU, IOU_STEPS, Comparison, highest
 
 RECALL_STEPS = np.linspace(0, 1, 101)
 THRESHOLDS = np.arange(10, 96, 2) / 100
 NEARLY_BEST_F1 = 0.01
 
-Shares = dict[str, np.floating]
+
+class Tally:
+    """The pairs at one score, and sums over each image that holds a truth or a prediction."""
+
+    def __init__(self, comparison: Comparison, min_score: float) -> None:
+        self.comparison, self.wanted = comparison, comparison.wanted
+        self.pairs, self.counted = comparison.pairs(min_score)
+        self.found, self.true = self._of_found(self.counted), self._of_true(self.wanted)
+        self.objects = self.found + self.true
+
+    def f1(self) -> float:
+        return self._mean(2 * self._of_pairs(self.pairs.iou > HIT_IOU), self.objects)
+
+    def dice(self) -> float:
+        return _dice(self.pairs.iou).sum() / (self.objects.sum() - len(self.pairs.iou))
+
+    def aji(self) -> float:
+        common = self._of_pairs(self.pairs.shared * (self.pairs.iou > HIT_IOU))
+        found, true = self.comparison.found.areas, self.comparison.true.areas
+        total = self._of_found(found * self.counted) + self._of_true(true * self.wanted)
+        return self._mean(common, total - common)
+
+    def severe_recall(self) -> float:
+        severe = self.comparison.severe
+        ious = highest(self.pairs.columns, self.pairs.iou, len(severe))[severe]
+        return np.mean(ious[:, None] > IOU_STEPS)
+
+    def ap_dsb(self, least_iou: float) -> float:
+        hits = self._of_pairs(self.pairs.iou > least_iou)
+        return self._mean(hits, self.objects - hits)
+
+    def symmetric_best_dice(self) -> float:
+        links = self.comparison.links[self.counted[self.comparison.links.rows]]
+        found = self._of_found(highest(links.rows, _dice(links.iou), len(self.counted)))
+        true = self._of_true(highest(links.columns, _dice(links.iou), len(self.wanted)))
+        both = np.minimum(found / np.maximum(self.found, 1), true / np.maximum(self.true, 1))
+        return both[self.objects > 0].mean()
+
+    def _mean(self, parts: np.ndarray, wholes: np.ndarray) -> float:
+        return np.mean(parts[self.objects > 0] / wholes[self.objects > 0])
+
+    def _of_found(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.comparison.found.images, values, self.comparison.image_count)
+
+    def _of_true(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.comparison.true.images, values, self.comparison.image_count)
+
+    def _of_pairs(self, values: np.ndarray) -> np.ndarray:
+        images = self.comparison.found.images[self.pairs.rows]
+        return np.bincount(images, values, self.comparison.image_count)
 
 
-def score(comparisons: Sequence[Comparison], min_score: float) -> dict[str, float]:
-    """mAP uses every prediction, and the rest those at or over `min_score`."""
-    precision = average_precision(comparisons)
-    scores = {"map": precision.mean(), "ap50": precision[0], "ap75": precision[5]}
-    scores |= _paired_scores(comparisons, min_score) | _challenge_scores(comparisons, min_score)
-    differences = np.array([np.sum(c.counted(min_score)) - len(c.true_areas) for c in comparisons])
-    return {name: round(100 * float(value), 2) for name, value in scores.items()} | {
+def score(comparison: Comparison, min_score: float) -> dict[str, float]:
+    """In percent, but for the counts. mAP uses every prediction, and the rest `min_score` on."""
+    precision, tally = average_precision(comparison), Tally(comparison, min_score)
+    ap_dsb = {f"ap_dsb{100 * step:.0f}": tally.ap_dsb(step) for step in IOU_STEPS}
+    shares = {"map": precision.mean(), "ap50": precision[0], "ap75": precision[5]}
+    shares |= {"f1": tally.f1(), "dice": tally.dice(), "aji": tally.aji()}
+    if comparison.severe.any():
+        shares["severe_recall"] = tally.severe_recall()
+    shares |= {"ap_dsb": np.mean(list(ap_dsb.values())), **ap_dsb}
+    shares["sbd"] = tally.symmetric_best_dice()
+    differences = tally.found - tally.true
+    return {name: round(100 * float(share), 2) for name, share in shares.items()} | {
         "count_difference": round(float(differences.mean()), 2),
         "abs_count_difference": round(float(np.abs(differences).mean()), 2),
     }
 
 
-def severe_only(comparison: Comparison) -> Comparison:
-    """Without the other truths, and without the predictions that fit one of those best."""
-    columns = comparison.severe
-    best = comparison.iou.max(1, initial=0)
-    rows = (best > 0) & (comparison.iou[:, columns].max(1, initial=0) == best)
-    return replace(
-        comparison,
-        **{
-            n: getattr(comparison, n)[rows] for n in ("scores", "categories", "areas", "in_ignored")
-        },
-        **{n: getattr(comparison, n)[columns] for n in ("true_categories", "true_areas", "severe")},
-        **{n: getattr(comparison, n)[rows][:, columns] for n in ("shared", "iou")},
-    )
-
-
-def best_threshold(comparisons: Sequence[Comparison]) -> float:
+def best_threshold(comparison: Comparison) -> float:
     """The middle of the thresholds with nearly the best F1: on few images the peak is luck."""
-    f1 = np.array([_paired_scores(comparisons, threshold)["f1"] for threshold in THRESHOLDS])
+    f1 = np.array([Tally(comparison, threshold).f1() for threshold in THRESHOLDS])
     return round(float(np.median(THRESHOLDS[f1 >= f1.max() - NEARLY_BEST_F1])), 2)
 
 
-def average_precision(comparisons: Sequence[Comparison]) -> np.ndarray:
+def average_precision(comparison: Comparison) -> np.ndarray:
     """COCO mask AP at each IoU step, averaged over categories, with no cap on detections."""
-    order = np.argsort(-np.concatenate([c.scores for c in comparisons]), kind="stable")
-    hits = np.concatenate([c.coco_matches() >= 0 for c in comparisons], axis=1)[:, order]
-    excused = np.concatenate([c.in_ignored for c in comparisons])[order] >= IOU_STEPS[:, None]
-    categories = np.concatenate([c.categories for c in comparisons])[order]
-    truths = np.concatenate([c.true_categories for c in comparisons])
+    order = np.argsort(-comparison.scores, kind="stable")
+    order = order[comparison.judged[order]]
+    hits, categories = comparison.coco_hits()[:, order], comparison.found.categories[order]
+    excused = comparison.in_ignored[order] >= IOU_STEPS[:, None]
+    truths = comparison.true.categories[comparison.wanted]
     curves = [
         [
             _area_under_curve(hit[(categories == category) & (hit | ~excuse)], count)
@@ -71,41 +107,5 @@ def _area_under_curve(hits: np.ndarray, truths: int) -> float:
     return float(envelope[np.searchsorted(found / truths, RECALL_STEPS)].mean())
 
 
-def _paired_scores(comparisons: Sequence[Comparison], min_score: float) -> Shares:
-    f1, aji, dice, severe_ious = [], [], [], []
-    for comparison in comparisons:
-        rows, columns = comparison.pairs(min_score)
-        iou = comparison.iou[rows, columns]
-        hit = iou > HIT_IOU
-        counted = comparison.counted(min_score)
-        objects = counted.sum() + len(comparison.true_areas)
-        if not objects:
-            continue
-        common = comparison.shared[rows[hit], columns[hit]].sum()
-        f1.append(2 * hit.sum() / objects)
-        aji.append(
-            common / (comparison.areas[counted].sum() + comparison.true_areas.sum() - common)
-        )
-        dice += [*(2 * iou / (1 + iou)), *[0] * (objects - 2 * len(rows))]
-        by_truth = np.zeros(len(comparison.true_areas))
-        by_truth[columns] = iou
-        severe_ious += list(by_truth[comparison.severe])
-    scores = {"f1": np.mean(f1), "dice": np.mean(dice), "aji": np.mean(aji)}
-    if severe_ious:
-        scores["severe_recall"] = np.mean(np.array(severe_ious)[:, None] > IOU_STEPS)
-    return scores
-
-
-def _challenge_scores(comparisons: Sequence[Comparison], min_score: float) -> Shares:
-    """AP_dsb of the Data Science Bowl, and the leaf segmentation challenge's SBD."""
-    by_iou, best_dice = [], []
-    for comparison in comparisons:
-        iou = comparison.iou[comparison.counted(min_score)]
-        if objects := sum(iou.shape):
-            hits = (comparison.iou[comparison.pairs(min_score)][:, None] > IOU_STEPS).sum(0)
-            by_iou.append(hits / (objects - hits))
-            best = [iou.max(axis, initial=0) for axis in (0, 1)]
-            best_dice.append(min(np.sum(2 * b / (1 + b)) / max(len(b), 1) for b in best))
-    means = np.mean(by_iou, axis=0)
-    each = {f"ap_dsb{100 * step:.0f}": mean for step, mean in zip(IOU_STEPS, means, strict=True)}
-    return {"ap_dsb": means.mean(), **each, "sbd": np.mean(best_dice)}
+def _dice(iou: np.ndarray) -> np.ndarray:
+    return 2 * iou / (1 + iou)

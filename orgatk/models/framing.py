@@ -44,7 +44,7 @@ class Framing:
             spreads += [shading[i.mask.slices][i.mask.pixels].std() for i in image.objects]
         area = float(np.median([instance.mask.area for instance in labeled.objects]))
         contrast = max(float(np.median(spreads)), 1e-2)
-        lengths = [max(instance.mask.pixels.shape) * framing.scale for instance in labeled.objects]
+        lengths = [max(instance.mask.shape) * framing.scale for instance in labeled.objects]
         diameter = round(2 * math.sqrt(area / math.pi), 1)
         length, largest = np.percentile(lengths, [50, 100]).tolist()
         return replace(

@@ -1,5 +1,6 @@
 """RoIAlign over several levels at once."""
 
+import itertools
 from collections.abc import Mapping
 
 import torch
@@ -42,15 +43,26 @@ class Pooler:
 
         first = start + images * layout[:, 2] * layout[:, 3]
         row_starts = first[:, None, None] + cells[:, 1] * limits[:, 0]
-        rows = row_starts[:, :, None, :, None] + cells[:, 0, None, :, None, :]
-        weights = shares[:, 1, :, None, :, None] * shares[:, 0, None, :, None, :]
-        taps = 4 * samples**2
+        # Broadcasting over the taps, which are few and must come last, would be far slower.
+        taps = list(itertools.product(range(2 * samples), repeat=2))
+        starts, columns = row_starts.int()[:, :, None], cells[:, 0, None].int()
+        down, across = shares[:, 1, :, None], shares[:, 0, None]
+        rows = torch.stack([starts[..., y] + columns[..., x] for y, x in taps], -1)
+        weights = torch.stack([down[..., y] * across[..., x] for y, x in taps], -1)
         pooled = functional.embedding_bag(
-            rows.view(-1, taps), self.table, per_sample_weights=weights.view(-1, taps), mode="sum"
+            rows.view(-1, len(taps)),
+            self.table,
+            per_sample_weights=weights.view(-1, len(taps)),
+            mode="sum",
         )
         return pooled.view(-1, size, size, self.table.shape[1]).permute(0, 3, 1, 2)
 
 
 def pixel_pooler(shading: Tensor, size: int) -> Pooler:
     """Large windows read averaged pixels, so that a thin rim cannot fall between samples."""
-    return Pooler({1: shading} | {n: functional.avg_pool2d(shading, n) for n in (2, 4, 8)}, size)
+    levels = {1: shading}
+    for stride in 2, 4, 8:
+        finer = levels[stride // 2]
+        rows = finer[:, :, ::2] + finer[:, :, 1::2]
+        levels[stride] = (rows[..., ::2] + rows[..., 1::2]) / 4
+    return Pooler(levels, size)

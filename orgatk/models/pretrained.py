@@ -1,5 +1,6 @@
 """ImageNet weights, from Hugging Face's cache or a file."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ def create_pretrained(name: str, weights: Path | None, **options: Any) -> Any:
     """A timm model, with its weights from `weights` or else from the cache."""
     import timm
 
+    logging.getLogger("timm").setLevel(logging.ERROR)  # It lists the classifier that we leave out.
     file = weights or fetch(name)
     try:
         overlay = {"file": str(file)}

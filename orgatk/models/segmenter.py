@@ -16,10 +16,8 @@ from orgatk.data.dataset import Category, ModelReference
 from orgatk.models.framing import Framing
 from orgatk.models.soft_masks import SoftMasks
 
-Features = dict[int, Tensor]
-"""Maps by their stride, which only the segmenter that made them reads."""
-PIXELS = 1
-"""The stride under which the shading itself is kept among the features."""
+Features = Any
+"""What a segmenter makes of a batch of images, which only it reads."""
 
 
 @dataclass
@@ -61,6 +59,9 @@ class Detections:
     masks: SoftMasks
     scores: Tensor
     classes: Tensor
+
+    def __getitem__(self, index: Tensor) -> "Detections":
+        return Detections(self.masks[index], self.scores[index], self.classes[index])
 
 
 @dataclass(frozen=True)
@@ -108,11 +109,11 @@ class Segmenter(nn.Module, ABC):
     def encode(self, shading: Tensor) -> Features: ...
 
     @abstractmethod
-    def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
+    def detect(self, features: Features, /, size: tuple[int, int], min_score: float) -> Detections:
         """The objects in images of this height and width. Some masks may repeat others."""
 
     def decompose(
-        self, features: Features, size: tuple[int, int], masks: SoftMasks
+        self, features: Features, size: tuple[int, int], masks: SoftMasks, min_score: float
     ) -> Decomposition:
         """Judge each mask, and give the objects in those that need splitting."""
         raise TypeError(f"{self.architecture} has no unmixing heads")

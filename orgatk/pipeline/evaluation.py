@@ -14,9 +14,8 @@ from orgatk.formats.atomic import write_whole
 from orgatk.formats.images import encode_png
 from orgatk.metrics.matching import Comparison
 from orgatk.metrics.pairing import pair_images, warn_of_training_images
-from orgatk.metrics.segmentation import score, severe_only
+from orgatk.metrics.segmentation import score
 from orgatk.models.header import read_header, recorded_model
-from orgatk.progress import track
 
 if TYPE_CHECKING:
     from orgatk.models.segmenter import Segmenter
@@ -56,13 +55,13 @@ def evaluate(
     with suppress(OrgatkError):  # Predictions can be scored without the model that made them.
         header = read_header(recorded_model(predicted), "segmenter")
         warn_of_training_images(truth, header["card"]["trained_on"])
-    comparisons = [Comparison.of(*pair) for pair in track(pairs, "Scoring")]
+    comparison = Comparison.of(pairs)
     if severe:
-        comparisons = [severe_only(comparison) for comparison in comparisons]
-    if not any(len(comparison.true_areas) for comparison in comparisons):
+        comparison = comparison.severe_only()
+    if not comparison.wanted.any():
         kind = "severely overlapped objects" if severe else "objects in a readable image"
         raise OrgatkError(f"{truth.name} has no {kind} to score.")
-    return Evaluation(predicted.name, min_score, score(comparisons, min_score), dict(pairs))
+    return Evaluation(predicted.name, min_score, score(comparison, min_score), dict(pairs))
 
 
 def write_picture(evaluations: Sequence[Evaluation], path: Path) -> None:

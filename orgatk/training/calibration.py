@@ -51,6 +51,7 @@ def calibrate_threshold(model: Segmenter, images: Sequence[Image]) -> dict[str, 
 
 
 def best_scores(model: Segmenter, images: Sequence[Image]) -> tuple[float, dict[str, float]]:
-    comparisons = list(map(Comparison.of, images, predict_images(images, model, TAIL_SCORE)))
-    threshold = best_threshold(comparisons)
-    return threshold, score(comparisons, threshold)
+    found = predict_images(images, model, TAIL_SCORE)
+    comparison = Comparison.of(list(zip(images, found, strict=True)))
+    threshold = best_threshold(comparison)
+    return threshold, score(comparison, threshold)

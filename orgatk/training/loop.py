@@ -19,7 +19,7 @@ import torch
 from torch import nn
 
 from orgatk import launch
-from orgatk.errors import DivergedError, StoppedError
+from orgatk.errors import DivergedError, OrgatkError, StoppedError
 from orgatk.models.device import Network, fastest_precision
 from orgatk.progress import reporting
 from orgatk.training import team
@@ -131,12 +131,17 @@ def _gradients(
     batch, seed = drawn
     # Each step has a seed of its own, so a checkpoint need hold no random state.
     (torch.cuda if device.type == "cuda" else torch.default_generator).manual_seed(seed)
-    with fastest_precision(device):
-        losses = learner(batch.to(device))
-    values = torch.stack(list(losses.values()))
     for optimizer in objective.optimizers:
         optimizer.zero_grad()
-    values.sum().backward()
+    try:
+        with fastest_precision(device):
+            losses = learner(batch.to(device))
+        values = torch.stack(list(losses.values()))
+        values.sum().backward()
+    except torch.OutOfMemoryError:
+        raise OrgatkError(
+            "The GPU has too little free memory for a batch. Free some, or use the default preset."
+        ) from None
     norms = [
         nn.utils.clip_grad_norm_(
             [parameter for group in optimizer.param_groups for parameter in group["params"]],

@@ -18,7 +18,7 @@ from orgatk.models.diskmask.disks import STRIDE, Disks, kept_apart, peaks
 from orgatk.models.diskmask.encoder_decoder import EncoderDecoder
 from orgatk.models.pooling import Pooler, pixel_pooler
 from orgatk.models.pretrained import INPUT_GAIN
-from orgatk.models.segmenter import PIXELS, Batch, Card, Detections, Features, Segmenter
+from orgatk.models.segmenter import Batch, Card, Detections, Segmenter
 from orgatk.models.soft_masks import SoftMasks, soft_iou
 from orgatk.presets import DiskMaskConfig
 
@@ -67,14 +67,21 @@ class DiskMask(Segmenter):
         self.enconet.load_imagenet(weights)
         self.deconet.load_imagenet(weights)
 
-    def encode(self, shading: Tensor) -> Features:
-        return {PIXELS: shading, STRIDE: self.enconet(INPUT_GAIN * shading)}
+    def encode(self, shading: Tensor) -> Maps:
+        disks, reach, described = self.enconet(INPUT_GAIN * shading).split(self.parts, 1)
+        return Maps(
+            LOGIT_GAIN * disks + DISK_PRIOR,
+            reach[:, 0] + math.log(self.card.framing.length / 2),
+            Pooler({STRIDE: described}, self.window),
+            pixel_pooler(shading, self.window),
+        )
 
-    def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
-        maps = self._maps(features)
+    def detect(self, maps: Maps, size: tuple[int, int], min_score: float) -> Detections:
         rows, columns = (math.ceil(side / STRIDE) for side in size)
         heights, classes = maps.disks[..., :rows, :columns].sigmoid().max(1)
-        images, centres, cells = peaks(heights, MIN_PEAK)
+        images, centres, cells = peaks(
+            heights, max(MIN_PEAK, min_score**2 * self.config.score_disks)
+        )
         at = images, *cells.unbind(1)
         disks = Disks.around(centres, images, self.config.disk_radius)
         windows = _windows(centres, maps.log_reach[at].exp())
@@ -92,7 +99,7 @@ class DiskMask(Segmenter):
         return Detections(SoftMasks(windows, grids, images)[kept], scores[kept], classes[at][kept])
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        maps, truths = self._maps(self.encode(batch.shading)), batch.truths
+        maps, truths = self.encode(batch.shading), batch.truths
         plain = torch.bincount(batch.owners, minlength=len(truths)).eq(0).nonzero()[:, 0]
         owners = torch.cat([batch.owners, plain])
         images = truths.images[owners]
@@ -104,15 +111,6 @@ class DiskMask(Segmenter):
         doubtful = batch.ignored, truths[owners[sure:]]
         losses = self._map_losses(maps, batch, disks[:sure], owners[:sure], reach[:sure], doubtful)
         return losses | {"mask": self._mask_loss(maps, batch, disks, owners, reach)}
-
-    def _maps(self, features: Features) -> Maps:
-        disks, reach, described = features[STRIDE].split(self.parts, 1)
-        return Maps(
-            LOGIT_GAIN * disks + DISK_PRIOR,
-            reach[:, 0] + math.log(self.card.framing.length / 2),
-            Pooler({STRIDE: described}, self.window),
-            pixel_pooler(features[PIXELS], self.window),
-        )
 
     def _decode(self, maps: Maps, windows: Tensor, images: Tensor, domes: Tensor) -> Tensor:
         """The logits of the objects whose disks are drawn in `domes`."""

@@ -8,8 +8,7 @@ from timm.layers import freeze_batch_norm_2d
 from torch import Tensor, nn
 from torch.nn import functional
 
-from orgatk.models.pretrained import INPUT_GAIN, create_pretrained
-from orgatk.models.segmenter import Features
+from orgatk.models.pretrained import INPUT_GAIN, create_pretrained, freeze_depthwise
 from orgatk.presets import MaskRCNNConfig
 
 
@@ -24,6 +23,7 @@ class Trunk(nn.Module):
         self.widths: list[int] = self.stages.feature_info.channels()
         if config.frozen_norm:
             freeze_batch_norm_2d(self.stages)
+        freeze_depthwise(self.stages)
         for name in config.frozen_layers:
             self.stages[name].requires_grad_(False)
 
@@ -50,8 +50,9 @@ class Pyramid(nn.Module):
             for stride in self.strides
         )
 
-    def forward(self, stages: list[Tensor]) -> Features:
-        levels: Features = {}
+    def forward(self, stages: list[Tensor]) -> dict[int, Tensor]:
+        """Maps by their stride."""
+        levels = {}
         above = None
         for index in reversed(range(len(stages))):
             level = self.laterals[index](stages[index])

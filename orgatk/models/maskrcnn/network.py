@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,16 +14,14 @@ from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.models.maskrcnn.backbone import Pyramid, Trunk
 from orgatk.models.maskrcnn.box_head import BoxHead
 from orgatk.models.maskrcnn.mask_heads import Poolers, mask_head
-from orgatk.models.maskrcnn.proposals import ProposalNetwork
+from orgatk.models.maskrcnn.proposals import AnchorScores, ProposalNetwork
 from orgatk.models.maskrcnn.unmixing import UnmixingBranch
 from orgatk.models.pooling import Pooler, pixel_pooler
 from orgatk.models.segmenter import (
-    PIXELS,
     Batch,
     Card,
     Decomposition,
     Detections,
-    Features,
     Segmenter,
 )
 from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, soft_iou
@@ -37,6 +36,11 @@ CHILD_REFINEMENTS = 2
 # The existence from which a child keeps its full score. It is low because an object between two
 # slots' homes shares its existence between them.
 SURE_IF_MERGED, SURE_IF_COMPANY = 0.2, 0.5
+
+
+class Features(NamedTuple):
+    pool: Poolers
+    anchor_scores: AnchorScores
 
 
 class MaskRCNN(Segmenter):
@@ -66,11 +70,15 @@ class MaskRCNN(Segmenter):
         self.backbone.load_imagenet(weights)
 
     def encode(self, shading: Tensor) -> Features:
-        return self.pyramid(self.backbone(shading)) | {PIXELS: shading}
+        levels = self.pyramid(self.backbone(shading))
+        pooled = {stride: levels[stride] for stride in self.config.strides}
+        pixels = pixel_pooler(shading, self.mask_head.size)
+        pool = Poolers(Pooler(pooled, self.config.finest_roi_side), pixels)
+        return Features(pool, self.proposer(levels))
 
     def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
-        pool = self._poolers(features)
-        proposals = self.proposer.propose(self.proposer(features), size, MIN_OBJECTNESS)
+        pool, anchor_scores = features
+        proposals = self.proposer.propose(anchor_scores, size, MIN_OBJECTNESS)
         boxes, images = _joined(proposals)
         logits, offsets = self.box_head(pool.features, boxes, images)
         scores, classes = logits.sigmoid().max(1)
@@ -79,12 +87,13 @@ class MaskRCNN(Segmenter):
         scores, classes, images = scores[likely], classes[likely], images[likely]
         kept = batched_nms(boxes, scores, images, self.config.box_nms_iou)
         masks, quality = self._draw(pool, boxes[kept], images[kept])
-        return Detections(masks, scores[kept] * quality, classes[kept])
+        found = Detections(masks, scores[kept] * quality, classes[kept])
+        return found[found.scores >= min_score]
 
     def decompose(
-        self, features: Features, size: tuple[int, int], masks: SoftMasks
+        self, features: Features, size: tuple[int, int], masks: SoftMasks, min_score: float
     ) -> Decomposition:
-        pool = self._poolers(features)
+        pool = features.pool
         slots = self.unmixer(pool, masks)
         merged, existence = slots.merged.sigmoid(), slots.existence.sigmoid()
         split = (merged >= 0.5) | ((existence.sum(1) >= 1.5) & self.config.unmix_company)
@@ -98,14 +107,16 @@ class MaskRCNN(Segmenter):
             boxes = box_ops.clipped(box_ops.moved(boxes, offsets), size)
         likelihood, classes = logits.sigmoid().max(1)
         if self.config.redraw_children:
-            children, quality = self._draw(pool, boxes, images)
             sure = torch.where(merged[parents] >= 0.5, SURE_IF_MERGED, SURE_IF_COMPANY)
-            scores = likelihood * quality * (scores / sure).clamp(max=1)
-        return Decomposition(merged, Detections(children, scores, classes), parents)
+            scores = likelihood * (scores / sure).clamp(max=1)
+            likely = (scores >= min_score).nonzero()[:, 0]
+            children, quality = self._draw(pool, boxes[likely], images[likely])
+            scores, classes, parents = scores[likely] * quality, classes[likely], parents[likely]
+        kept = scores >= min_score
+        return Decomposition(merged, Detections(children, scores, classes)[kept], parents[kept])
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        features = self.encode(batch.shading)
-        pool, anchor_scores = self._poolers(features), self.proposer(features)
+        pool, anchor_scores = self.encode(batch.shading)
         true_boxes, ignored_boxes = batch.truths.boxes(), batch.ignored.boxes()
         each_image = range(len(batch.shading))
         truths = [true_boxes[batch.truths.images == image] for image in each_image]
@@ -143,11 +154,6 @@ class MaskRCNN(Segmenter):
             for layer, following in itertools.pairwise(head.modules()):
                 if isinstance(following, nn.ReLU):
                     nn.init.kaiming_normal_(layer.get_parameter("weight"))
-
-    def _poolers(self, features: Features) -> Poolers:
-        levels = {stride: features[stride] for stride in self.config.strides}
-        pixels = pixel_pooler(features[PIXELS], self.mask_head.size)
-        return Poolers(Pooler(levels, self.config.finest_roi_side), pixels)
 
     def _draw(self, pool: Poolers, boxes: Tensor, images: Tensor) -> tuple[SoftMasks, Tensor]:
         """The mask in each box, and the factor on its score."""

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torchvision.ops import box_iou, nms, sigmoid_focal_loss
 
 from orgatk.models.maskrcnn import boxes as box_ops
-from orgatk.models.segmenter import Features
 from orgatk.presets import MaskRCNNConfig
 
 NMS_IOU = 0.7
@@ -46,7 +45,7 @@ class ProposalNetwork(nn.Module):
         nn.init.zeros_(self.output.bias)
         self.output.bias.data[::5] = math.log(PRIOR / (1 - PRIOR))
 
-    def forward(self, features: Features) -> AnchorScores:
+    def forward(self, features: dict[int, Tensor]) -> AnchorScores:
         anchors, outputs = [], []
         for stride, shapes in self.shapes.items():
             output = self.output(self.tower(features[stride]))[:, : 5 * len(shapes)]

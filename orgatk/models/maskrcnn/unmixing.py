@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -171,6 +170,8 @@ def _max_by(group: Tensor, values: Tensor, groups: int) -> Tensor:
 
 def _hungarian(iou: Tensor, present: Tensor) -> tuple[Tensor, ...]:
     """The RoI, slot and member of each match, from (n, slots, members) IoUs."""
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and only training needs it.
+
     matches = [
         (roi, slot, member)
         for roi, (table, count) in enumerate(

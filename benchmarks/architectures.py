@@ -1,0 +1,48 @@
+"""Mask R-CNN and DiskMask on four data sets, with equal training time."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.harness import Results, orgatk, print_table, scores
+
+LABELS = {
+    "m-orgaquant": "labeled-15.json",
+    "organoid-id": "train.json",
+    "isbi15": "train.json",
+    "bbbc010": "train.json",
+}
+ARCHITECTURES = "maskrcnn", "diskmask"
+SHOWN = {"map": "mAP", "f1": "F1", "ap_dsb50": "AP_dsb", "severe_recall": "Severe recall"}
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="Holds a folder for each data set.")],
+    minutes: float = 5,
+    only: Annotated[list[str] | None, typer.Option(help="Data sets. Repeatable.")] = None,
+    arch: Annotated[list[str] | None, typer.Option(help="Architectures. Repeatable.")] = None,
+    work: Path = Path("results/architectures"),
+) -> None:
+    results = Results(work)
+
+    def measure(name: str, architecture: str, key: str) -> dict[str, float]:
+        model, options = work / f"{key}.safetensors", ("--arch", architecture, "--minutes", minutes)
+        timing = orgatk("train-teacher", data / name / LABELS[name], *options, "-o", model)
+        return scores(data / name / "test.json", "--model", model) | {"peak": timing.megabytes}
+
+    def rows() -> Iterator[list[str]]:
+        for name in only or LABELS:
+            for architecture in arch or ARCHITECTURES:
+                key = f"{name}-{architecture}-{minutes:g}"
+                result = results.get(key, partial(measure, name, architecture, key))
+                figures = (f"{result[k]:.1f}" if k in result else "" for k in SHOWN)
+                yield [name, architecture, *figures, f"{result['peak']:,.0f}"]
+
+    print_table(("Data set", "Architecture", *SHOWN.values(), "Peak, MB"), rows())
+
+
+if __name__ == "__main__":
+    typer.run(main)

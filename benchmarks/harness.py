@@ -1,0 +1,91 @@
+"""Run commands as users type them, time them, and keep each result as it comes."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from orgatk.formats.atomic import write_whole
+
+ORGATK = sys.executable, "-m", "orgatk"
+PEER = sys.executable, "-m", "benchmarks.peers"
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def timed(*words: object) -> Timing:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started = time.monotonic()
+        process = subprocess.Popen(list(map(str, words)), stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.monotonic() - started
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise SystemExit(f"{' '.join(map(str, words))} failed:\n{errors.read()}")
+        return Timing(seconds, usage.ru_maxrss / 1024, output.read())
+
+
+def orgatk(*words: object) -> Timing:
+    return timed(*ORGATK, *words)
+
+
+def peer(*words: object) -> Timing:
+    return timed(*PEER, *words)
+
+
+def steady(run: Callable[[int], Timing], few: int, many: int) -> dict[str, float]:
+    """Start-up and the time an item, from the line through two sizes."""
+    small, large = run(few), run(many)
+    each = (large.seconds - small.seconds) / (many - few)
+    return {"start": small.seconds - few * each, "each": each, "megabytes": large.megabytes}
+
+
+def scores(truth: Path, *options: object) -> dict[str, float]:
+    return json.loads(orgatk("eval", truth, *options, "--json").output)
+
+
+def linked(files: Sequence[Path], count: int, folder: Path) -> Path:
+    """A folder of so many images, which repeats the files if there are too few."""
+    folder = folder.with_name(f"{folder.name}-{count}")
+    folder.mkdir(parents=True, exist_ok=True)
+    for index in range(count):
+        file = files[index % len(files)]
+        if not (link := folder / f"{index:05d}{file.suffix}").exists():
+            link.symlink_to(file.resolve())
+    return folder
+
+
+class Results:
+    """A benchmark that is stopped goes on from the last result that it saved."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.path = folder, folder / "results.json"
+        self.saved = json.loads(self.path.read_text()) if self.path.exists() else {}
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def get(self, name: str, measure: Callable[[], Any]) -> Any:
+        if name not in self.saved:
+            self.saved[name] = measure()
+            write_whole(self.path, json.dumps(self.saved, indent=1).encode())
+            print(f"{name}: {self.saved[name]}", file=sys.stderr, flush=True)
+        return self.saved[name]
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As Markdown, a row at a time."""
+    print("|", " | ".join(header), "|")
+    print("|---" * len(header) + "|")
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|", flush=True)

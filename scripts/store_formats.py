@@ -1,0 +1,63 @@
+"""Write a tiny data set and two tiny models in today's formats, for later releases to open."""
+
+import lzma
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+import typer
+
+from orgatk.data.simulate import Scene
+from orgatk.formats.datasets import read_dataset, write_dataset
+from orgatk.inference.predict import predict_dataset
+from orgatk.models.model_file import save_segmenter
+from orgatk.pipeline.simulation import simulate_dataset
+from orgatk.presets import FAST, GeneratorConfig
+from orgatk.synthesis.painter import save_painter, synthesize
+from orgatk.synthesis.sketch import contour_set
+from orgatk.training.gan import train_gan
+from orgatk.training.options import TrainingOptions
+from orgatk.training.schedule import Limit
+from orgatk.training.supervised import train_teacher
+
+SCENE = Scene(96, 3)
+TINY = replace(
+    FAST,
+    segmenter=replace(FAST.segmenter, pyramid_channels=16, box_width=32),
+    generator=GeneratorConfig(channels=4, max_channels=8),
+)
+
+
+def coarsen(model: torch.nn.Module) -> None:
+    """With a few levels a layer, the weights compress to a size that suits a repository."""
+    for weights in model.state_dict().values():
+        if weights.ndim > 1 and weights.numel() > 2000:
+            step = weights.std() * (1.5 if weights.numel() > 100_000 else 0.5)
+            weights.copy_((weights / step).round() * step + 0.0)
+
+
+def main(folder: Path) -> None:
+    labeled, options = simulate_dataset(40, SCENE), TrainingOptions(TINY, Limit(steps=600))
+    model = train_teacher(labeled, options)
+    painter = train_gan(
+        contour_set([labeled], "contours")[0], replace(options, limit=Limit(steps=50))
+    )
+    coarsen(model)
+    save_segmenter(model, folder / "segmenter.safetensors")
+    save_painter(painter, folder / "generator.safetensors")
+
+    write_dataset(simulate_dataset(2, SCENE, seed=1), folder / "truth.h5")
+    truth = read_dataset(folder / "truth.h5")
+    found = replace(predict_dataset(truth, model), root=None, made_with=None)
+    write_dataset(found, folder / "found.json")
+    write_dataset(replace(synthesize(truth, painter), made_with=None), folder / "drawn.h5")
+
+    text = (folder / "found.json").read_text()
+    (folder / "found.json").write_text(text.replace(str(folder.resolve()), "/moved"))
+    for path in folder.glob("*.safetensors"):
+        path.with_suffix(".safetensors.xz").write_bytes(lzma.compress(path.read_bytes()))
+        path.unlink()
+
+
+if __name__ == "__main__":
+    typer.run(main)
