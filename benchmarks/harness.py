@@ -1,11 +1,8 @@
 """Run commands as users type them, time them, and keep each result as it comes."""
 
 import json
-import os
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +13,15 @@ from orgatk.formats.atomic import write_whole
 ORGATK = sys.executable, "-m", "orgatk"
 PEER = sys.executable, "-m", "benchmarks.peers"
 
+# A child's peak memory starts from its parent's, so each command gets a small parent of its own.
+STOPWATCH = """
+import os, sys, time
+started = time.monotonic()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.monotonic() - started} {usage.ru_maxrss}", file=sys.stderr)
+sys.exit(bool(status))
+"""
+
 
 @dataclass(frozen=True)
 class Timing:
@@ -25,16 +31,12 @@ class Timing:
 
 
 def timed(*words: object) -> Timing:
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.monotonic()
-        process = subprocess.Popen(list(map(str, words)), stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.monotonic() - started
-        output.seek(0)
-        errors.seek(0)
-        if status:
-            raise SystemExit(f"{' '.join(map(str, words))} failed:\n{errors.read()}")
-        return Timing(seconds, usage.ru_maxrss / 1024, output.read())
+    command = [sys.executable, "-S", "-c", STOPWATCH, *map(str, words)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(f"{' '.join(command[4:])} failed:\n{result.stderr}")
+    seconds, kilobytes = map(float, result.stderr.splitlines()[-1].split())
+    return Timing(seconds, kilobytes / 1024, result.stdout)
 
 
 def orgatk(*words: object) -> Timing:

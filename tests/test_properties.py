@@ -9,11 +9,12 @@ from hypothesis import given
 from skimage.measure import regionprops
 
 from orgatk.analysis.shape import shape_of
-from orgatk.data.overlap import covered_area, overlapped_shares
+from orgatk.data.overlap import covered_area, overlapped_shares, shared_areas
 from orgatk.formats.datasets import read_dataset, write_dataset
 from orgatk.formats.packing import packed, unpacked
 from orgatk.formats.tools.exporting import export
 from orgatk.formats.tools.recognise import read_any
+from orgatk.metrics.matching import Comparison
 from orgatk.pipeline.evaluation import evaluate
 from tests.helpers import dataset_of, dense, image_of, same_masks
 from tests.strategies import HEIGHT, WIDTH, mask_lists, masks
@@ -90,3 +91,12 @@ def test_scores_are_perfect_for_the_truth_and_bounded_for_all_else(true, other):
         assert perfect[name] == 100 and 0 <= scores[name] <= 100
     assert scores["count_difference"] == len(other) - len(true)
     assert scores["ap_dsb95"] <= scores["ap_dsb"] <= scores["ap_dsb50"] <= scores["f1"]
+
+
+@given(mask_lists, mask_lists)
+def test_comparing_by_runs_agrees_with_comparing_pixels(true, found):
+    comparison = Comparison.of([(image_of(true), image_of(found))] * 2)
+    links, shared = comparison.links, np.zeros((2 * len(found), 2 * len(true)))
+    shared[links.rows, links.columns] = links.shared
+    assert (shared == np.kron(np.eye(2), shared_areas(found, true))).all()
+    assert comparison.severe.tolist() == 2 * (overlapped_shares(true) > 1 / 3).tolist()

@@ -122,9 +122,9 @@ def invoke(argv: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # Data sets are millions of objects with no cycles, which the collector would walk in vain.
-    gc.set_threshold(200_000)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # A cluster pre-empts with SIGTERM, which must unwind so that what is done gets saved.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))
-    sys.exit(invoke(sys.argv[1:]))
+    status = invoke(sys.argv[1:])
+    gc.freeze()  # Or Python would search all of torch for garbage on its way out.
+    sys.exit(status)

@@ -58,6 +58,7 @@ def evaluate(
     and the mean difference in count: a row for each model. --json adds AP_dsb at each IoU.
     """
     from orgatk.cli import destination
+    from orgatk.cli.invocation import without_collection
     from orgatk.cli.loading import open_segmenter
     from orgatk.cli.table import print_table
     from orgatk.formats.datasets import read_dataset, read_predictions
@@ -66,13 +67,14 @@ def evaluate(
 
     if bool(predictions) == bool(models):
         raise typer.BadParameter("give either PREDICTIONS or --model.")
-    whole = read_dataset(truth, images)
+    with without_collection():
+        whole = read_dataset(truth, images)
+        found = [read_predictions(predictions, whole)] if predictions else []
     labels = scorable(whole)
     if models or picture:
         labels.require_some_readable()
     if picture:
         destination.checked(picture, {".png"}, [whole])
-    found = [read_predictions(predictions, whole)] if predictions else []
     for model in [open_segmenter(path, device, diameter) for path in models or ()]:
         found.append(evaluation.predictions_to_score(labels, model, min_score, not no_unmix))
     results = [evaluation.evaluate(labels, each, min_score, severe) for each in found]

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -45,7 +46,7 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Instance:
     """An object's whole mask, hidden parts included."""
 
@@ -92,7 +93,7 @@ class Image:
         """Whether its objects can be counted."""
         return self.status in (Status.LABELED, Status.PREDICTED)
 
-    @property
+    @cached_property
     def objects(self) -> list[Instance]:
         return [instance for instance in self.instances if not instance.ignored]
 

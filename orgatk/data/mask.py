@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -138,4 +139,4 @@ class Mask:
 
 
 def boxes_of(masks: Sequence[Mask]) -> np.ndarray:
-    return np.array([mask.box for mask in masks], np.int64).reshape(-1, 4)
+    return np.fromiter(chain.from_iterable(mask.box for mask in masks), np.int64).reshape(-1, 4)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage, optimize, spatial
+import scipy  # Its subpackages load on first use, and take half a second.
 
 from orgatk.data.dataset import Dataset, Image
 from orgatk.data.mask import Mask
@@ -32,18 +32,24 @@ def with_points(dataset: Dataset, name: str | None) -> Dataset:
 
 def blob_centres(mask: Mask) -> np.ndarray:
     """(blobs, 2): a watershed of the distance to the edge, flooded from its distinct tops."""
-    depth = ndimage.distance_transform_edt(np.pad(mask.pixels, 1))
+    depth = scipy.ndimage.distance_transform_edt(np.pad(mask.pixels, 1))
     seeds = np.zeros(depth.shape, np.int32)
-    tops = np.argwhere((depth == ndimage.maximum_filter(depth, 3)) & (depth > depth.max() / 3))
+    tops = np.argwhere(
+        (depth == scipy.ndimage.maximum_filter(depth, 3)) & (depth > depth.max() / 3)
+    )
     for row, column in sorted(tops.tolist(), key=lambda top: -depth[tuple(top)]):
-        plateaus = ndimage.label(depth >= NECK_SHARE * depth[row, column] - 0.5, np.ones((3, 3)))[0]
+        plateaus = scipy.ndimage.label(
+            depth >= NECK_SHARE * depth[row, column] - 0.5, np.ones((3, 3))
+        )[0]
         if not seeds[plateaus == plateaus[row, column]].any():
             seeds[row, column] = seeds.max() + 1
     basins = seeds
     for level in np.unique(np.floor(depth[depth > 0]))[::-1]:
-        while (front := ndimage.maximum_filter(basins, 3) * (basins == 0) * (depth >= level)).any():
+        while (
+            front := scipy.ndimage.maximum_filter(basins, 3) * (basins == 0) * (depth >= level)
+        ).any():
             basins = basins + front
-    centres = ndimage.center_of_mass(depth > 0, basins, range(1, seeds.max() + 1))
+    centres = scipy.ndimage.center_of_mass(depth > 0, basins, range(1, seeds.max() + 1))
     return np.array(centres)[:, ::-1] + (mask.x - 0.5, mask.y - 0.5)
 
 
@@ -55,9 +61,9 @@ def _assigned(image: Image, markers: set[int]) -> Image:
     if not (cells and blobs):
         return replace(image, instances=tuple(others))
     points = np.concatenate(blobs)
-    distances = spatial.distance.cdist(points, [cell.mask.centroid for cell in cells])
+    distances = scipy.spatial.distance.cdist(points, [cell.mask.centroid for cell in cells])
     owners = distances.argmin(1)
-    matched, partners = optimize.linear_sum_assignment(distances)
+    matched, partners = scipy.optimize.linear_sum_assignment(distances)
     owners[matched] = partners
     marked = {
         cell: replace(cell, points=tuple(map(tuple, points[owners == index].tolist())))

@@ -21,10 +21,12 @@ class RunMask(Mask):
     runs: np.ndarray
     image_height: int
 
-    def __init__(self, runs: np.ndarray, image_height: int, box: Sequence[int], area: int) -> None:
-        self.__dict__.update(
-            runs=runs, image_height=image_height, box=tuple(box), area=area, x=box[0], y=box[1]
-        )
+    def __init__(
+        self, runs: np.ndarray, image_height: int, box: tuple[int, ...], area: int
+    ) -> None:
+        own = self.__dict__
+        own["runs"], own["image_height"], own["area"] = runs, image_height, area
+        own["box"], own["x"], own["y"] = box, box[0], box[1]
 
     @cached_property
     def pixels(self) -> np.ndarray:
@@ -68,6 +70,16 @@ def shared_by_pairs(
         before = np.interp(queries, bounds, steps.cumsum())
         shared[part] = np.add.reduceat(before[1::2] - before[::2], starts).round()
     return shared
+
+
+def unions(runs: list[np.ndarray], groups: np.ndarray) -> list[np.ndarray]:
+    """The runs of each group's masks together. Groups count up from 0, and none is empty."""
+    laid = _laid_out(runs, groups)[0].reshape(-1, 2)
+    starts, ends = np.sort(laid[:, 0]), np.sort(laid[:, 1])
+    gaps = starts[1:] > ends[:-1]
+    joined = np.column_stack([starts[np.append(True, gaps)], ends[np.append(gaps, True)]])
+    firsts = np.searchsorted(joined[:, 0], MASK_SPACING * np.arange(1, groups[-1] + 1))
+    return np.split(joined % MASK_SPACING, firsts)
 
 
 def _laid_out(runs: list[np.ndarray], places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

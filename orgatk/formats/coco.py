@@ -37,6 +37,7 @@ Json = dict[str, Any]
 _IMAGE_KEYS = {"id", "file_name", "height", "width", "status", "moved", "view"}
 _ANNOTATION_KEYS = {"id", "image_id", "category_id", "segmentation", "area", "bbox", "iscrowd"}
 _ANNOTATION_KEYS |= {"score", "parent_id", "appearance"}
+_NO_EXTRA: Mapping[str, Any] = {}
 _RECORD_KEYS = {"format", "version", "root", "model", "threshold"}
 
 
@@ -258,11 +259,13 @@ def _parse_instance(annotation: Json, mask: Mask, category: int, from_cvat: bool
         mask,
         category,
         score,
-        id=_whole_number(annotation.get("id")),
+        id=_whole_number(annotation["id"]) if "id" in annotation else None,
         parent=_whole_number(annotation["parent_id"]) if "parent_id" in annotation else None,
         ignored=bool(int(annotation.get("iscrowd") or 0)) and not from_cvat,
         appearance=Appearance(**appearance) if appearance else None,
-        extra={key: annotation[key] for key in sorted(annotation.keys() - _ANNOTATION_KEYS)},
+        extra=_NO_EXTRA
+        if _ANNOTATION_KEYS.issuperset(annotation)
+        else _without(annotation, _ANNOTATION_KEYS),
     )
 
 
@@ -306,6 +309,8 @@ def _key(value: Any) -> str:
 
 
 def _whole_number(value: Any) -> int | None:
+    if type(value) is int:
+        return value if value >= 0 else None
     return int(key) if (key := _key(value)).isdecimal() else None
 
 

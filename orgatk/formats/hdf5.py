@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote
 
-import h5py
 import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Status
@@ -77,6 +76,8 @@ def read_document(path: Path) -> Any:
 
 
 def write(dataset: Dataset, path: Path, sketch: Sketch | None = None) -> None:
+    import h5py
+
     pictured = {
         image.key: image
         for image in dataset.images
@@ -100,6 +101,8 @@ def _key(group: str, name: str) -> str:
 
 def _load(path: Path, key: str) -> np.ndarray:
     """Plain bytes in the file itself. HDF5 can also link to other files, and load filters."""
+    import h5py
+
     with h5py.File(path, "r", locking=False) as file:
         node = file
         for part in key.split("/"):

@@ -130,6 +130,6 @@ def _masks(runs: np.ndarray, counts: np.ndarray, heights: np.ndarray) -> Iterato
     top, bottom = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows + lengths, starts)
     top[bottom > heights] = 0  # A run goes on into the next column.
     left, right = runs[starts, 0] // heights, (runs[ends - 1, 1] - 1) // heights + 1
-    boxes = np.column_stack([left, top, right, np.minimum(bottom, heights)]).tolist()
+    boxes = zip(*np.array([left, top, right, np.minimum(bottom, heights)]).tolist(), strict=True)
     own = (runs[start:end] for start, end in itertools.pairwise([0, *ends.tolist()]))
     return map(RunMask, own, heights.tolist(), boxes, np.add.reduceat(lengths, starts).tolist())

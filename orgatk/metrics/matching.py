@@ -7,8 +7,8 @@ import numpy as np
 
 from orgatk.data.dataset import Image, Instance
 from orgatk.data.mask import boxes_of
-from orgatk.data.overlap import SEVERE_SHARE, areas_of, meeting_boxes, overlapped_shares
-from orgatk.data.runs import runs_of, shared_by_pairs
+from orgatk.data.overlap import SEVERE_SHARE, areas_of, meeting_boxes
+from orgatk.data.runs import runs_of, shared_by_pairs, unions
 
 IOU_STEPS = np.linspace(0.5, 0.95, 10)
 HIT_IOU = 0.5
@@ -31,7 +31,7 @@ class Objects:
         masks = [instance.mask for instance in instances]
         owners = np.repeat(np.arange(len(images)), [len(group) for group in groups])
         shifts = np.cumsum([0, *(image.width for image in images)])[owners]
-        runs = [runs_of(i.mask, m.height) for m, g in zip(images, groups, strict=True) for i in g]
+        runs = list(map(runs_of, masks, np.array([m.height for m in images])[owners].tolist()))
         categories = np.array([instance.category for instance in instances], int)
         boxes = boxes_of(masks) + shifts[:, None] * (1, 0, 1, 0)
         return cls(instances, owners, categories, areas_of(masks), boxes, runs)
@@ -150,13 +150,13 @@ def _comes_first(keys: np.ndarray) -> np.ndarray:
 
 
 def _severe(true: Objects) -> np.ndarray:
-    """Only where several neighbours together might hide enough are pixels needed."""
+    """Only where several neighbours together might hide enough is their union needed."""
     links, enough = true.links(true, any_category=True), SEVERE_SHARE * true.areas
     severe = highest(links.rows, links.shared, len(true)) > enough
-    for row in np.flatnonzero(
-        ~severe & (np.bincount(links.rows, links.shared, len(true)) > enough)
-    ):
-        others = links.columns[slice(*np.searchsorted(links.rows, [row, row + 1]))]
-        masks = [true.instances[index].mask for index in (row, *others)]
-        severe[row] = overlapped_shares(masks)[0] > SEVERE_SHARE
+    unsure = ~severe & (np.bincount(links.rows, links.shared, len(true)) > enough)
+    if unsure.any():
+        links = links[unsure[links.rows]]
+        rows, groups = np.unique(links.rows, return_inverse=True)
+        covers = unions([true.runs[column] for column in links.columns.tolist()], groups)
+        severe[rows] = shared_by_pairs(true.runs, covers, rows, np.arange(len(rows))) > enough[rows]
     return severe

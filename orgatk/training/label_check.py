@@ -14,27 +14,29 @@ from orgatk.training.calibration import affordable
 log = logging.getLogger(__name__)
 
 PIXEL_BUDGET = 20_000_000
+CHECK_STEP, CHECK_SHARE = 800, 0.8
+"""Whichever is first. Sooner the model takes debris for objects, and later it knows the gaps."""
 MIN_SCORE = 0.15
+LEAST_MEDIAN_SCORE = 0.4
 FEWEST_STRAYS = 3
-STRAY_SHARE = 0.4
+STRAY_SHARE = 0.35
 """Finds away from any label, for each label, from which an image is suspect."""
-CREDIBLE = 0.7
+CREDIBLE = 0.95
 """Of the median score on labels. It is relative, since missing labels lower every score."""
 
 
 def warn_of_missing_labels(model: Segmenter, images: Sequence[Image]) -> None:
-    """Asked early in training, before the model has learnt the gaps by heart."""
     images = affordable(images, model.card.framing.scale, PIXEL_BUDGET)
     found = predict_images(images, model, MIN_SCORE, unmix=False)
     sorted_out = [_scores(*pair) for pair in zip(images, found, strict=True)]
     on_labels = [score for agreed, _ in sorted_out for score in agreed]
-    if len(on_labels) < FEWEST_STRAYS:
+    if len(on_labels) < FEWEST_STRAYS or np.median(on_labels) < LEAST_MEDIAN_SCORE:
         return
     for image, (_, strays) in zip(images, sorted_out, strict=True):
         count = np.count_nonzero(strays >= CREDIBLE * np.median(on_labels))
         if count >= max(FEWEST_STRAYS, STRAY_SHARE * len(image.objects)):
             log.warning(
-                "%s seems only partly labelled: it has %d labels, and %d more that look like "
+                "%s seems only partly labelled: it has %d labels, and %d or more unlabelled "
                 "objects. Outline those, or cover them with an __ignore__ shape",
                 *(image.name, len(image.objects), count),
             )

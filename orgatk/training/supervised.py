@@ -18,7 +18,7 @@ from orgatk.models.segmenter import Batch, Card, Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.progress import track
 from orgatk.training import calibration, loop, schedule
-from orgatk.training.label_check import warn_of_missing_labels
+from orgatk.training.label_check import CHECK_SHARE, CHECK_STEP, warn_of_missing_labels
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
 
@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 OFFSET_CHECKS = 0.15, 0.3, 0.6
 """Early on, before the model has learnt each label's own error by heart."""
-LABEL_CHECK = 0.3
 
 
 class SupervisedObjective:
@@ -41,6 +40,7 @@ class SupervisedObjective:
     ) -> None:
         self.learner, self.sources, self.recipe = model.train(), sources, recipe
         self.card, self.val = model.card, taught(val.labeled_part(), model) if val else []
+        self.steps, self.unchecked = 0, not (sources.pseudo or sources.synthetic)
         self.final_scores: dict[str, dict[str, float]] = {}
         self.average = loop.averaged_copy(model)
         self.average.card = model.card
@@ -61,8 +61,10 @@ class SupervisedObjective:
         loop.follow(self.average, self.learner, decay)
         if self.recipe.calibrate_offset and any(before < at <= after for at in OFFSET_CHECKS):
             calibration.calibrate_offset(self.average, self.probe)
-        if before < LABEL_CHECK <= after and not (self.sources.pseudo or self.sources.synthetic):
+        self.steps += 1
+        if self.unchecked and (self.steps >= CHECK_STEP or after >= CHECK_SHARE):
             warn_of_missing_labels(self.average, self.sources.real)
+            self.unchecked = False
 
     def scores(self, final: bool) -> dict[str, float]:
         """The last ones also settle the threshold."""

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import PIL.PngImagePlugin
+import scipy
 import tifffile
-from scipy import ndimage
 
 from orgatk import limits
 from orgatk.data.dataset import is_grey
@@ -112,12 +112,12 @@ def _regions(values: np.ndarray, binary: bool) -> Iterator[Outline]:
     """A binary mask numbers nothing, so there each connected part is an object."""
     distinct = np.union1d(values[values > 0], [0])
     if binary and distinct[-1] in (1, 255, 65535):
-        numbers, count = ndimage.label(values, np.ones((3, 3)))
+        numbers, count = scipy.ndimage.label(values, np.ones((3, 3)))
         ids: list[int | None] = [None] * count
     else:
         numbers, ids = np.searchsorted(distinct, values), [int(value) for value in distinct[1:]]
     limits.require_at_most(len(ids), limits.OBJECTS, "objects")
-    boxes = ndimage.find_objects(numbers) if ids else []
+    boxes = scipy.ndimage.find_objects(numbers) if ids else []
     spans = sum((rows.stop - rows.start) * (cols.stop - cols.start) for rows, cols in boxes)
     limits.require_at_most(spans, limits.MASK_PIXELS, "mask pixels")
     for number, (rows, columns) in enumerate(boxes, 1):

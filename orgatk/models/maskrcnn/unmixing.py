@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import scipy
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -170,15 +171,13 @@ def _max_by(group: Tensor, values: Tensor, groups: int) -> Tensor:
 
 def _hungarian(iou: Tensor, present: Tensor) -> tuple[Tensor, ...]:
     """The RoI, slot and member of each match, from (n, slots, members) IoUs."""
-    from scipy.optimize import linear_sum_assignment  # Slow to import, and only training needs it.
-
     matches = [
         (roi, slot, member)
         for roi, (table, count) in enumerate(
             zip(iou.detach().nan_to_num().cpu().numpy(), present.sum(1).tolist(), strict=True)
         )
         for slot, member in zip(
-            *linear_sum_assignment(table[:, :count], maximize=True), strict=True
+            *scipy.optimize.linear_sum_assignment(table[:, :count], maximize=True), strict=True
         )
     ]
     return torch.tensor(matches, dtype=torch.long, device=iou.device).view(-1, 3).unbind(1)
