@@ -142,3 +142,12 @@ def test_each_source_alone_trains_a_student(project, teacher, source):
     assert student.card.notes["images"] == dict.fromkeys(files, 0) | {source: 2}
     assert student.card.notes["relabeled"] == 0
     assert not torch.equal(student.mask_head.masks.weight, teacher.mask_head.masks.weight)
+
+
+def test_a_student_that_is_worse_gives_way_to_its_teacher(project, teacher):
+    ruinous = replace(SMALL, training=replace(SMALL.training, learning_rate=0.5))
+    labeled, val = (read_dataset(project / name) for name in ("labeled.json", "test.json"))
+    options = TrainingOptions(ruinous, Limit(steps=3), val=val.sample(2))
+    kept = train_student(labeled, options, teacher=teacher, keep_better=True)
+    assert kept.card.notes["chosen"] == "teacher"
+    assert all(map(torch.equal, kept.parameters(), teacher.parameters()))

@@ -28,6 +28,9 @@ def train_student(
     no_relabel: Annotated[
         bool, typer.Option("--no-relabel", help="Keep the pseudo-labels as they are given.")
     ] = False,
+    keep_better: Annotated[
+        bool, typer.Option("--keep-better", help="Save the teacher instead, if that scores better.")
+    ] = False,
     no_unmix: opt.NoUnmixOpt = False,
     minutes: opt.MinutesOpt = None,
     steps: opt.StepsOpt = None,
@@ -75,8 +78,10 @@ def train_student(
             painter=open_painter(gan, device) if gan else None,
             relabel=not no_relabel,
             unmix=not no_unmix,
+            keep_better=keep_better,
         )
 
     common = path, limit, seed, device, force, preset, val, init or teacher
     request = Request("segmenter", *common, weights, arch, augment)
-    train_and_save(request, train, real, guessed, drawn, teacher, gan, no_relabel, no_unmix)
+    switches = no_relabel, no_unmix, keep_better
+    train_and_save(request, train, real, guessed, drawn, teacher, gan, switches)

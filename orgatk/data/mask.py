@@ -78,13 +78,6 @@ class Mask:
     def is_thin(self) -> bool:
         return self.area < THIN_FILL * max(self.shape) ** 2
 
-    @cached_property
-    def axis(self) -> np.ndarray:
-        """The direction in which it is longest, as a unit (x, y)."""
-        moments = cv2.moments(self.pixels.astype(np.uint8))
-        angle = np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"]) / 2
-        return np.array([np.cos(angle), np.sin(angle)])
-
     @property
     def slices(self) -> tuple[slice, slice]:
         left, top, right, bottom = self.box

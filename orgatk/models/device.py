@@ -3,12 +3,14 @@
 import ctypes
 import logging
 import platform
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 import torch
+from torch import Tensor
 
 from orgatk import launch
 from orgatk.errors import OrgatkError
@@ -16,6 +18,7 @@ from orgatk.errors import OrgatkError
 log = logging.getLogger(__name__)
 Network = TypeVar("Network", bound=torch.nn.Module)
 
+GPU_CHUNK_FACTOR = 32
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
@@ -50,6 +53,20 @@ def has_bf16(device: torch.device) -> bool:
 
 def fastest_precision(device: torch.device) -> AbstractContextManager[object]:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device))
+
+
+def in_few_shapes(
+    layers: Callable[..., Sequence[Tensor]], rows: Sequence[Tensor], most: int
+) -> list[Tensor]:
+    """`layers(*rows)` for inference, in chunks of at most `most` rows on a CPU.
+
+    Kernels are compiled, and kept, for each number of rows. So the last chunk is filled up to one
+    of eight sizes with repeats.
+    """
+    count, most = len(rows[0]), most * (1 if rows[0].is_cpu else GPU_CHUNK_FACTOR)
+    order = torch.arange(count + -count % (most // 8), device=rows[0].device).clamp(max=count - 1)
+    chunks = [layers(*(part[chunk] for part in rows)) for chunk in order.split(most)]
+    return [torch.cat(parts)[:count] for parts in zip(*chunks, strict=True)]
 
 
 def working_type(device: torch.device) -> torch.dtype:

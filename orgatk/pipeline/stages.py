@@ -99,7 +99,7 @@ class Plan:
 
         student = folder / "student.safetensors"
         sources = {"teacher": teacher, "pseudo": guessed, "synthetic": synthetic, "gan": gan}
-        options = {**sources, **no_unmix, **segmenting}
+        options = {**sources, "keep-better": True, **no_unmix, **segmenting}
         yield Stage("train-student", [labeled], student, options)
 
         if truth := self.test or self.val:

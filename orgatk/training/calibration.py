@@ -21,19 +21,20 @@ from orgatk.models.segmenter import Segmenter
 MIN_PAIRS = 10
 MIN_IOU = 0.7
 MAX_OFFSET = 1.5
-PIXEL_BUDGET = 6_000_000
+PIXEL_BUDGET, OFFSET_BUDGET = 6_000_000, 1_500_000
+LEAST_COST = 256**2
 
 
 def affordable(images: Sequence[Image], scale: float, pixels: int = PIXEL_BUDGET) -> list[Image]:
     """As many images with objects as take a few seconds to predict, and at least one."""
     filled = [image for image in images if image.objects]
     shuffled = [filled[index] for index in np.random.default_rng(0).permutation(len(filled))]
-    cost = np.cumsum([image.height * image.width * scale**2 for image in shuffled])
+    cost = np.cumsum([max(i.height * i.width * scale**2, LEAST_COST) for i in shuffled])
     return shuffled[: int(np.searchsorted(cost, pixels)) + 1]
 
 
 def calibrate_offset(model: Segmenter, images: Sequence[Image]) -> None:
-    shifts = []
+    images, shifts = affordable(images, model.card.framing.scale, OFFSET_BUDGET), []
     for truth, found in zip(images, predict_images(images, model, 0.3, unmix=False), strict=True):
         true_masks, masks = ([i.mask for i in image.objects] for image in (truth, found))
         for row, column in np.argwhere(ious(masks, true_masks) > MIN_IOU):

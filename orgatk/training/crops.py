@@ -9,7 +9,6 @@ import numpy as np
 
 from orgatk.data.compositor import Cutout, lay_over
 from orgatk.data.dataset import Image, Instance, Pixels
-from orgatk.data.mask import Mask
 from orgatk.data.overlap import areas_of
 from orgatk.data.warp import similarity, translation, warp, warp_box
 from orgatk.models.framing import Framing
@@ -17,7 +16,6 @@ from orgatk.presets import SegmenterTraining
 
 CACHE_BYTES = 512 << 20
 ON_OBJECT_SHARE = 0.5
-ALONGSIDE_SHARE = 0.6
 NEAR_LABELS_SHARE = 0.85
 """The rest fall anywhere, so that well rims and debris far from any label are learnt too."""
 
@@ -114,7 +112,7 @@ def add_overlap(crop: Crop, cutout: Cutout, framing: Framing, rng: np.random.Gen
     to_shading = framing.matrix(cutout.image)
     size, mask = len(crop.shading), cutout.instance.mask
     scale = np.exp(rng.uniform(-0.3, 0.5))
-    target, degrees, mirrored = rng.uniform(0, size, 2), rng.uniform(0, 360), rng.random() < 0.5
+    target = rng.uniform(0, size, 2)
     if hosts := [(i.mask, matrix) for i, matrix in crop.instances if not i.ignored]:
         host, matrix = hosts[rng.integers(len(hosts))]
         radii = np.array([host.extent * _scale_of(matrix), mask.extent * _scale_of(to_shading)]) / 2
@@ -126,29 +124,13 @@ def add_overlap(crop: Crop, cutout: Cutout, framing: Framing, rng: np.random.Gen
         angle = rng.uniform(0, 2 * np.pi)
         heading = np.array([np.cos(angle), np.sin(angle)])
         target = (matrix @ (*host.centre, 1))[:2] + distance * heading
-        if host.is_thin and mask.is_thin and rng.random() < ALONGSIDE_SHARE:
-            target, degrees = _alongside(host, matrix, mask, rng)
-            scale, mirrored = _scale_of(matrix) / _scale_of(to_shading), False
     centre = (to_shading @ (*mask.centre, 1))[:2]
-    view = similarity(centre, target, degrees, scale, mirrored)
+    view = similarity(centre, target, rng.uniform(0, 360), scale, mirrored=rng.random() < 0.5)
     if in_view(cutout.instance, view @ to_shading, size):
         strength = np.float32(rng.uniform(0.7, 1.1))
         placement = view @ translation(cutout.left, cutout.top)
         lay_over(crop.shading, strength * cutout.shading, placement)
         crop.instances.append((cutout.instance, view @ to_shading))
-
-
-def _alongside(
-    host: Mask, matrix: np.ndarray, guest: Mask, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """Where, and how turned, a thin object lies along another. Chance would seldom do that."""
-    length = np.hypot(*host.pixels.shape)
-    along, across = host.axis, host.axis[::-1] * (1, -1)
-    sideways = rng.choice([-1, 1]) * rng.uniform(0.6, 1.8) * host.area / length
-    place = host.centre + rng.normal(0, 0.2) * length * along + sideways * across
-    (x, y), (own_x, own_y) = matrix[:2, :2] @ along, guest.axis
-    turn = np.degrees(np.arctan2(y, x) - np.arctan2(own_y, own_x)) + 180 * rng.integers(2)
-    return (matrix @ (*place, 1))[:2], turn + rng.normal(0, 12)
 
 
 def _scale_of(matrix: np.ndarray) -> float:

@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 PIXEL_BUDGET = 20_000_000
 CHECK_STEP, CHECK_SHARE = 800, 0.8
 """Whichever is first. Sooner the model takes debris for objects, and later it knows the gaps."""
-MIN_SCORE = 0.15
+FEWEST_STEPS = 200
+MIN_SCORE = 0.25
 LEAST_MEDIAN_SCORE = 0.4
 FEWEST_STRAYS = 3
 STRAY_SHARE = 0.35

@@ -18,6 +18,7 @@ from orgatk.models.segmenter import Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.synthesis.augment import augment_image
 from orgatk.synthesis.painter import Painter, painted
+from orgatk.training.calibration import calibrate_threshold
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
 from orgatk.training.supervised import (
@@ -35,6 +36,8 @@ ROUNDS = 10
 RELABELED_PER_CROP = 0.15
 """Images relabelled for each unlabelled crop trained on, which holds the cost near a tenth."""
 DOUBTFUL_SCORE = 0.25
+LEARNT_BY_HEART = 3.0
+"""The lead in mAP on its own training images that does not show a teacher to be better."""
 MOST_PAINTED = 300
 """The synthetic images kept at once, where a generator is given but no set of them."""
 
@@ -144,6 +147,7 @@ def train_student(
     painter: Painter | None = None,
     relabel: bool = True,
     unmix: bool = True,
+    keep_better: bool = False,
 ) -> Segmenter:
     """The EMA teacher starts as `teacher`, and so does the student unless `options.init` is set."""
     parts = [
@@ -186,7 +190,25 @@ def train_student(
     student.card.notes["relabeled"] = objective.relabeled
     if objective.relabeled:
         log.info("The EMA teacher relabelled %d images", objective.relabeled)
+    if keep_better and teacher and (judges := objective.val or objective.probe):
+        return _better_of(student, deepcopy(teacher), judges, held_out=bool(objective.val))
     return student
+
+
+def _better_of(
+    student: Segmenter, teacher: Segmenter, judges: Sequence[Image], held_out: bool
+) -> Segmenter:
+    where = "validation" if held_out else "training"
+    ours = student.card.notes[f"{where}_scores"]["map"]
+    theirs = calibrate_threshold(teacher, judges)["map"]
+    name = "student" if ours >= theirs - (0 if held_out else LEARNT_BY_HEART) else "teacher"
+    log.info(
+        "Keeping the %s: on the %s images, the student has %.1f mAP and the teacher %.1f",
+        *(name, where, ours, theirs),
+    )
+    chosen = student if name == "student" else teacher
+    chosen.card.notes["chosen"] = name
+    return chosen
 
 
 def _blueprint(model: Segmenter) -> tuple[object, ...]:

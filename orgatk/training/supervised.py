@@ -18,7 +18,12 @@ from orgatk.models.segmenter import Batch, Card, Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.progress import track
 from orgatk.training import calibration, loop, schedule
-from orgatk.training.label_check import CHECK_SHARE, CHECK_STEP, warn_of_missing_labels
+from orgatk.training.label_check import (
+    CHECK_SHARE,
+    CHECK_STEP,
+    FEWEST_STEPS,
+    warn_of_missing_labels,
+)
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
 
@@ -62,7 +67,7 @@ class SupervisedObjective:
         if self.recipe.calibrate_offset and any(before < at <= after for at in OFFSET_CHECKS):
             calibration.calibrate_offset(self.average, self.probe)
         self.steps += 1
-        if self.unchecked and (self.steps >= CHECK_STEP or after >= CHECK_SHARE):
+        if self.unchecked and self.steps >= (FEWEST_STEPS if after >= CHECK_SHARE else CHECK_STEP):
             warn_of_missing_labels(self.average, self.sources.real)
             self.unchecked = False
 

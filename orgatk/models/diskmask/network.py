@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from orgatk.models.device import working_type
+from orgatk.models.device import in_few_shapes, working_type
 from orgatk.models.diskmask.disks import STRIDE, Disks, kept_apart, peaks
 from orgatk.models.diskmask.encoder_decoder import EncoderDecoder
 from orgatk.models.pooling import Pooler, pixel_pooler
@@ -28,7 +28,7 @@ LOGIT_GAIN = 3.0
 """A head's weights alone would take thousands of steps to grow to confident logits."""
 WINDOW_GROWTH, WINDOW_MARGIN = 1.15, 3
 POINT_JITTER, REACH_JITTER = 0.04, 0.08
-PIXELS_DECODED_AT_ONCE = {"cpu": 200_000, "cuda": 8_000_000}
+WINDOWS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -86,11 +86,12 @@ class DiskMask(Segmenter):
         disks = Disks.around(centres, images, self.config.disk_radius)
         windows = _windows(centres, maps.log_reach[at].exp())
 
-        count = PIXELS_DECODED_AT_ONCE[self.device.type] // self.window**2
-        grids = windows.new_zeros(len(disks), self.window, self.window)
-        for part in (slice(start, start + count) for start in range(0, len(disks), count)):
-            chosen = disks[part].domes(windows[part], self.window // STRIDE)
-            grids[part] = self._decode(maps, windows[part], images[part], chosen).sigmoid()
+        domes = disks.domes(windows, self.window // STRIDE)
+        [grids] = in_few_shapes(
+            lambda *rows: [self._decode(maps, *rows).sigmoid()],
+            (windows, images, domes),
+            WINDOWS_AT_ONCE,
+        )
         inside = grids >= 0.5
         scores = (grids * inside).sum((1, 2)) / inside.sum((1, 2)).clamp(min=1)
         if self.config.score_disks:

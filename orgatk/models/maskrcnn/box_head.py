@@ -1,16 +1,21 @@
 """The detection branch: a category and a better box for each RoI."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import sigmoid_focal_loss
 
+from orgatk.models.device import in_few_shapes
 from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.models.pooling import Pooler
 from orgatk.models.soft_masks import grown
 from orgatk.presets import MaskRCNNConfig
 
 POOLED_SIZE = 7
+BOXES_AT_ONCE = 256
 OFFSET_SCALE = 0.1
 
 
@@ -26,8 +31,13 @@ class BoxHead(nn.Module):
             nn.Linear(config.box_width, 4 + classes),
         )
 
-    def forward(self, pool: Pooler, boxes: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pool: Pooler, boxes: Tensor, images: Tensor) -> Sequence[Tensor]:
         """Logits, as (n, classes), and box offsets."""
+        if self.training:
+            return self._judge(pool, boxes, images)
+        return in_few_shapes(partial(self._judge, pool), (boxes, images), BOXES_AT_ONCE)
+
+    def _judge(self, pool: Pooler, boxes: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
         windows = grown(boxes, self.config.mask_margin)
         pooled = pool(windows, images, POOLED_SIZE, self.config.samples_per_bin)
         output = self.layers(pooled.permute(0, 2, 3, 1).flatten(1)).float()

@@ -4,15 +4,19 @@ The segmentation branch and the unmixing branch are each one of these.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from orgatk.models.device import full_precision
+from orgatk.models.device import full_precision, in_few_shapes
 from orgatk.models.pooling import Pooler
 from orgatk.presets import MaskRCNNConfig
+
+ROIS_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,13 @@ class MaskHead(nn.Module, ABC):
 
     size: int
 
+    def forward(self, pool: Poolers, *rois: Tensor) -> Sequence[Tensor]:
+        if self.training:
+            return self.draw(pool, *rois)
+        return in_few_shapes(partial(self.draw, pool), rois, ROIS_AT_ONCE)
+
     @abstractmethod
-    def forward(
+    def draw(
         self, pool: Poolers, windows: Tensor, images: Tensor, hint: Tensor | None = None
     ) -> tuple[Tensor, Tensor]: ...
 
@@ -61,7 +70,7 @@ class ConvolutionalHead(MaskHead):
             )
         self.value_count = values
 
-    def forward(
+    def draw(
         self, pool: Poolers, windows: Tensor, images: Tensor, hint: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         pooled = pool.features(windows, images, self.size // 2, self.samples)
@@ -92,7 +101,7 @@ class UNetHead(MaskHead):
         self.masks = nn.Conv2d(16, masks, 1)
         self.values = nn.Sequential(nn.Linear(128 + 2, 128), nn.ReLU(), nn.Linear(128, values))
 
-    def forward(
+    def draw(
         self, pool: Poolers, windows: Tensor, images: Tensor, hint: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         pixels = pool.pixels(windows, images, self.size)
