@@ -25,10 +25,10 @@ class Stamp:
 
     @classmethod
     def read(cls, text: object) -> "Stamp | None":
-        """The same place may hold the user's own words."""
+        """The same place may hold the user's own words, instead or after."""
         if not (isinstance(text, str) and text.startswith('{"orgatk"')):
             return None
-        return cls(**json.loads(text)["orgatk"])
+        return cls(**json.JSONDecoder().raw_decode(text)[0]["orgatk"])
 
     def __str__(self) -> str:
         fields = asdict(self)
