@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.harness import Results, orgatk, print_table, scores
+from benchmarks.harness import Results, Timing, linked, orgatk, print_table, scores, steady
+from orgatk.formats.datasets import read_dataset
 
 LABELS = {
     "m-orgaquant": "labeled-15.json",
@@ -16,6 +17,7 @@ LABELS = {
     "bbbc010": "train.json",
 }
 ARCHITECTURES = "maskrcnn", "diskmask"
+TIMED_IMAGES = 50
 SHOWN = {"map": "mAP", "f1": "F1", "ap_dsb50": "AP_dsb", "severe_recall": "Severe recall"}
 
 
@@ -33,15 +35,33 @@ def main(
         timing = orgatk("train-teacher", data / name / LABELS[name], *options, "-o", model)
         return scores(data / name / "test.json", "--model", model) | {"peak": timing.megabytes}
 
+    def pace(name: str, key: str) -> float:
+        files = [path for path in read_dataset(data / name / "test.json").files if path.is_file()]
+        rest = "--model", work / f"{key}.safetensors", "-o", work / "found.json"
+
+        def predict(count: int) -> Timing:
+            return orgatk("predict", linked(files, count, work / name), *rest)
+
+        return steady(predict, 2, TIMED_IMAGES)["each"]
+
     def rows() -> Iterator[list[str]]:
         for name in only or LABELS:
             for architecture in arch or ARCHITECTURES:
                 key = f"{name}-{architecture}-{minutes:g}"
                 result = results.get(key, partial(measure, name, architecture, key))
                 figures = (f"{result[k]:.1f}" if k in result else "" for k in SHOWN)
-                yield [name, architecture, *figures, f"{result['peak']:,.0f}"]
+                seconds = results.get(f"{key} pace", partial(pace, name, key))
+                yield [
+                    name,
+                    architecture,
+                    *figures,
+                    f"{1000 * seconds:.0f}",
+                    f"{result['peak']:,.0f}",
+                ]
 
-    print_table(("Data set", "Architecture", *SHOWN.values(), "Peak, MB"), rows())
+    print_table(
+        ("Data set", "Architecture", *SHOWN.values(), "ms an image", "Training, MB"), rows()
+    )
 
 
 if __name__ == "__main__":

@@ -150,7 +150,7 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         train-student)
-            flags="--teacher --pseudo --synthetic --gan -o --output --no-relabel --no-unmix --minutes --steps --preset --arch --augment --val --init --weights --force --seed --device --images --help"
+            flags="--teacher --pseudo --synthetic --gan -o --output --no-relabel --keep-better --no-unmix --minutes --steps --preset --arch --augment --val --init --weights --force --seed --device --images --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;

@@ -180,6 +180,7 @@ complete -c orgatk -n '__fish_seen_subcommand_from train-student' -l synthetic -
 complete -c orgatk -n '__fish_seen_subcommand_from train-student' -l gan -r -d 'A generator, to draw images for new labels.'
 complete -c orgatk -n '__fish_seen_subcommand_from train-student' -s o -l output -r -d 'A .safetensors file. Without it: one beside the input.'
 complete -c orgatk -n '__fish_seen_subcommand_from train-student' -l no-relabel -d 'Keep the pseudo-labels as they are given.'
+complete -c orgatk -n '__fish_seen_subcommand_from train-student' -l keep-better -d 'Save the teacher instead, if that scores better.'
 complete -c orgatk -n '__fish_seen_subcommand_from train-student' -l no-unmix -d 'Leave merged masks as they are.'
 complete -c orgatk -n '__fish_seen_subcommand_from train-student' -l minutes -x -d 'Fit the whole schedule into this time.'
 complete -c orgatk -n '__fish_seen_subcommand_from train-student' -l steps -x -d 'Train for this many steps, which is repeatable on a CPU.'

@@ -32,6 +32,8 @@ class MaskRCNNConfig:
     objectness_weight: float = 2.0
     proposals: int = 128
     """For each 256 x 256 px of image."""
+    min_objectness: float = 0.05
+    """Of the proposals that inference looks at."""
     rois: int = 64
     positive_share: float = 0.5
     samples_per_bin: int = 1
@@ -253,7 +255,7 @@ PAPER_DISKMASK = replace(
 FAST = replace(
     DEFAULT,
     name="fast",
-    segmenter=MaskRCNNConfig(backbone=MOBILENET, unmix_company=False),
+    segmenter=MaskRCNNConfig(backbone=MOBILENET, min_objectness=0.2, unmix_company=False),
     training=SegmenterTraining(backbone_rate_factor=0.5),
 )
 FAST_DISKMASK = replace(

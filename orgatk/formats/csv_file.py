@@ -11,7 +11,7 @@ FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
 
 
 def write_rows(stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping]) -> None:
-    writer = csv.writer(stream)
+    writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
 
@@ -29,5 +29,6 @@ def _cell(value: object) -> object:
         return f"{value:.8g}"
     if isinstance(value, str):
         # A spreadsheet would run such a name as a formula.
-        return f"'{value}" if value.startswith(FORMULA_STARTS) else value
+        text = f"'{value}" if value.startswith(FORMULA_STARTS) else value
+        return text.replace("\r", "\n")  # The writer would not quote a bare return.
     return "NA" if value is None else value

@@ -28,7 +28,6 @@ from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, soft_iou
 from orgatk.presets import MaskRCNNConfig
 
 POSITIVE_IOU = 0.5
-MIN_OBJECTNESS = 0.05
 BOX_JITTER = 0.1
 MASK_BOX_JITTER = 0.05
 CERTAINTY_POWER = 2
@@ -78,7 +77,7 @@ class MaskRCNN(Segmenter):
 
     def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
         pool, anchor_scores = features
-        proposals = self.proposer.propose(anchor_scores, size, MIN_OBJECTNESS)
+        proposals = self.proposer.propose(anchor_scores, size, self.config.min_objectness)
         boxes, images = _joined(proposals)
         logits, offsets = self.box_head(pool.features, boxes, images)
         scores, classes = logits.sigmoid().max(1)
