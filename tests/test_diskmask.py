@@ -9,7 +9,7 @@ from orgatk.data.dataset import Category, Instance
 from orgatk.data.mask import Mask
 from orgatk.data.points import blob_centres, with_points
 from orgatk.formats.datasets import read_dataset, write_dataset
-from orgatk.models.diskmask.disks import MIN_RADIUS, Disks, kept_apart, peaks
+from orgatk.models.diskmask.disks import MIN_RADIUS, Disks, kept_apart
 from orgatk.models.header import read_header
 from orgatk.models.segmenter import Card
 from orgatk.pipeline.evaluation import evaluate
@@ -35,14 +35,6 @@ def test_disks_shrink_where_they_would_touch():
 def test_objects_that_share_a_centroid_get_distinct_points():
     points = kept_apart(torch.tensor([[30.0, 30], [30, 30], [60, 60]]), torch.zeros(3, dtype=int))
     assert torch.dist(points[0], points[1]) > 1.9 * MIN_RADIUS and points[2].tolist() == [60, 60]
-
-
-def test_a_disk_that_is_only_a_shoulder_of_another_is_found():
-    y, x = torch.meshgrid(torch.arange(20.0), torch.arange(20.0), indexing="ij")
-    high, low = (torch.exp(-((x - at) ** 2 + (y - 10) ** 2) / 6) for at in (8, 12))
-    heights = high + 0.65 * low
-    assert heights[10, 8:].diff().max() <= 0
-    assert len(peaks(heights[None], 0.1)[0]) == 2
 
 
 def test_merged_nuclei_are_split_and_each_goes_to_a_cell():

@@ -12,7 +12,6 @@ STRIDE = 2
 """Of EncoNet's maps."""
 MIN_RADIUS = 2.5
 """A smaller disk could fall between the cells of a map."""
-SHARPENING = 0.8
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,8 @@ def kept_apart(points: Tensor, images: Tensor) -> Tensor:
 
 def peaks(heights: Tensor, least: float) -> tuple[Tensor, Tensor, Tensor]:
     """The image, the (x, y) and the (row, column) of each local top of (images, height, width)."""
-    # The disks of two objects side by side run together, and one is only a shoulder of the other.
-    sharp = heights - SHARPENING * functional.avg_pool2d(heights, 5, stride=1, padding=2)
-    tops = functional.max_pool2d(sharp, 3, stride=1, padding=1)
-    found = ((sharp == tops) & (heights >= least)).nonzero()
+    tops = functional.max_pool2d(heights, 3, stride=1, padding=1)
+    found = ((heights == tops) & (heights >= least)).nonzero()
     images, cells = found[:, 0], found[:, 1:]
     return images, STRIDE * (cells.flip(1) + 0.5), cells
 
