@@ -135,7 +135,7 @@ class Speed:
         *other, goal = self.results.get("torchvision training", theirs)
         for minutes in LADDER:
             *timing, reached = self.results.get(f"training {minutes}", partial(ours, minutes))
-            if reached >= goal:
+            if reached >= max(goal, PEER_BEST_MAP):
                 break
         job = f"`train-teacher` to {reached:.1f} mAP"
         yield whole_row(job, f"torchvision, to {goal:.1f}", timing, other)

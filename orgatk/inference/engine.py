@@ -4,7 +4,8 @@ import itertools
 import logging
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,8 +24,9 @@ log = logging.getLogger(__name__)
 CPU_PIXELS_PER_BATCH = 600_000
 """More would not stay in the caches."""
 GPU_BYTES_PER_PIXEL = 2000
-MOST_PIXELS_PER_BATCH = 16_000_000
-BATCHES_READ_AT_ONCE = 4
+MOST_PIXELS_PER_BATCH = 8_000_000
+BATCHES_READ_AT_ONCE = 8
+MOST_WORKERS = 4
 READERS = 8
 
 
@@ -64,7 +66,7 @@ class Encoded:
 
 
 Work = Callable[[Encoded], list[list[Instance]]]
-"""Gives the instances of each tile."""
+"""Gives the instances of each tile. Several threads may call it at once."""
 
 
 def run(
@@ -73,17 +75,43 @@ def run(
     """Each image in turn with its new instances, or marked unreadable."""
     model, pixels_per_batch = folded(model), _pixels_per_batch(model.device)
     groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch)
-    for group, tiles in _with_tiles(groups, model, weak):
-        found: defaultdict[Image, list[Instance]] = defaultdict(list)
-        for batch in batches(tiles, pixels_per_batch):
-            for tile, instances in zip(batch, _worked(model, batch, work), strict=True):
-                found[tile.image] += instances
-        tiles.clear()  # A stitched field's shading must go before the next one's is made.
-        for image in group:
-            if image in found:
-                yield image.labeled(found[image])
-            else:
-                yield image.without_labels(Status.UNREADABLE)
+    with _workers(model.device) as pool:
+        for group, tiles in _with_tiles(groups, model, weak):
+            found = _found(pool, model, list(batches(tiles, pixels_per_batch)), work)
+            tiles.clear()  # A stitched field's shading must go before the next one's is made.
+            for image in group:
+                if image in found:
+                    yield image.labeled(found[image])
+                else:
+                    yield image.without_labels(Status.UNREADABLE)
+
+
+@contextmanager
+def _workers(device: torch.device) -> Iterator[Executor]:
+    """Layers this small share out badly among cores, so each core takes a batch of its own."""
+    threads = torch.get_num_threads()
+    count = min(threads, MOST_WORKERS) if device.type == "cpu" else 1
+    try:
+        with ThreadPoolExecutor(count, "orgatk", _use_threads, (threads // count,)) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _use_threads(count: int) -> None:
+    torch.get_num_threads()  # A thread's first use of torch would otherwise undo what follows.
+    torch.set_num_threads(count)
+
+
+def _found(
+    pool: Executor, model: Segmenter, batched: Sequence[list[Tile]], work: Work
+) -> dict[Image, list[Instance]]:
+    found: defaultdict[Image, list[Instance]] = defaultdict(list)
+    results = pool.map(lambda tiles: _worked(model, tiles, work), batched)
+    for tiles, each in zip(batched, results, strict=True):
+        for tile, instances in zip(tiles, each, strict=True):
+            found[tile.image] += instances
+    return found
 
 
 def _pixels_per_batch(device: torch.device) -> int:

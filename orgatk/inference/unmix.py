@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
@@ -32,7 +32,7 @@ def unmix_dataset(
     """Children are kept from `min_score`, by default the threshold of the data set or model."""
     if min_score is None:
         min_score = model.card.threshold if dataset.threshold is None else dataset.threshold
-    tally = Tally()
+    tallies: list[Tally] = []
     # A new mask must not take the id of a parent that has gone.
     ids = itertools.count(
         max(dataset.next_id, dataset.notes.get("shard", {}).get("first_new_id", 1))
@@ -42,13 +42,15 @@ def unmix_dataset(
 
     def work(encoded: Encoded) -> list[list[Instance]]:
         owned = [[i for i in tile.image.instances if tile.owns(i.mask)] for tile in encoded.tiles]
+        tallies.append(tally := Tally())
         return unmix_tiles(encoded, owned, min_score, tally, inherit_category=not own_categories)
 
     judged = [image for image in dataset.images if image.objects]
     results = dict(zip(judged, engine.run(model, track(judged, "Unmixing"), work), strict=True))
     images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
+    total = Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
     notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}
-    return replace(dataset, images=images, made_with=model.file, notes=notes), tally
+    return replace(dataset, images=images, made_with=model.file, notes=notes), total
 
 
 def unmix_tiles(
