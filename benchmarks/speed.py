@@ -29,9 +29,11 @@ from orgatk.data.simulate import Scene
 
 Row = tuple[str, ...]
 HEADER = "Job", "Peer", "orgatk", "The peer", "Ratio", "Start-up, s", "Peak, MB"
-LADDER = 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 4
+LADDER = 0.5, 0.75, 1, 1.5, 2, 4
 """Minutes of training to try in turn."""
-MODEL_MINUTES = {"default": 4, "fast": 4}
+PEER_BEST_MAP = 72.6
+"""From a separate run of 40 core-minutes. It is the goal, unless the peer does better here."""
+MODEL_STEPS = {"default": 1200, "fast": 2500, "paper": 2}
 GENERATOR_MINUTES = 1.5
 STEADY_FORMS = ("start", ".1f"), ("megabytes", ",.0f")
 
@@ -65,7 +67,7 @@ class Speed:
     def model(self, preset: str) -> Path:
         path = self.work / f"{preset}.safetensors"
         if not path.exists():
-            limit = ("--minutes", MODEL_MINUTES[preset]) if preset != "paper" else ("--steps", 2)
+            limit = "--steps", MODEL_STEPS[preset]
             orgatk("train-teacher", self.labels, "--preset", preset, *limit, "-o", path)
         return path
 
@@ -87,6 +89,10 @@ class Speed:
 
         return self.results.get(f"{name} {kind} {objects:.0f}", partial(steady, run, 2, many))
 
+    def named(self, preset: str) -> str:
+        measure = partial(scores, self.data / "test.json", "--model", self.model(preset))
+        return f"`predict`, `{preset}` ({self.results.get(preset, measure)['map']:.1f} mAP)"
+
     def predict(self) -> Iterator[Row]:
         for kind, size, counts in (
             ("tiles", "450 px", (400, 22, 250)),
@@ -94,10 +100,10 @@ class Speed:
         ):
             ours, fast = (self.predicting(name, kind, counts[0]) for name in ("default", "fast"))
             theirs = self.peer_predicting("torchvision", kind, counts[1], ours["objects"])
-            yield rate_row(f"`predict`, {size}", "torchvision", ours, theirs)
+            yield rate_row(f"{self.named('default')}, {size}", "torchvision", ours, theirs)
             if find_spec("ultralytics"):
                 theirs = self.peer_predicting("yolo", kind, counts[2], fast["objects"])
-                yield rate_row(f"`predict`, `fast`, {size}", "YOLO26n-seg", fast, theirs)
+                yield rate_row(f"{self.named('fast')}, {size}", "YOLO26n-seg", fast, theirs)
 
     def paper(self) -> Iterator[Row]:
         def ours(steps: int) -> Timing:

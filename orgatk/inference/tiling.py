@@ -15,7 +15,7 @@ from orgatk.data.mask import Mask
 from orgatk.data.warp import box_to_box, mask_from_grid, scaling, translation
 from orgatk.models.framing import Framing
 
-TILE = 1024
+TILE = 1536
 MARGINS = 96, 320
 """An object up to twice the margin wide is whole in the tile that owns its centre."""
 ROOM_TO_GROW = 1.4
