@@ -127,7 +127,9 @@ def open_picture(file: BinaryIO) -> PIL.Image.Image:
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
-    return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1))
+    """A camera's noise leaves no repeats worth searching for."""
+    quick = {"strategy": imagecodecs.PNG.STRATEGY.RLE, "filter": imagecodecs.PNG.FILTER.SUB}
+    return bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1, **quick))
 
 
 def encode_whole(pixels: np.ndarray, pixel_size: float | None) -> tuple[bytes, str]:

@@ -79,7 +79,10 @@ class Generator(nn.Module):
         if not self.config.noise:
             return hidden
         noise = torch.empty_like(hidden[:, :1]).normal_(generator=random)
-        return torch.addcmul(hidden, noise, self.noise_gains[depth].to(hidden.dtype))
+        # An outer product, since broadcasting over a few channels that come last is slow.
+        rows, gains = hidden.permute(0, 2, 3, 1), self.noise_gains[depth].view(1, -1)
+        noisy = torch.addmm(rows.flatten(0, 2), noise.reshape(-1, 1), gains.to(hidden.dtype))
+        return noisy.view_as(rows).permute(0, 3, 1, 2)
 
 
 class Discriminators(nn.Module):

@@ -17,6 +17,7 @@ from orgatk.formats.journal import Journal
 from orgatk.formats.packing import packed
 from orgatk.models import model_file
 from orgatk.models.device import fastest_precision, on_device
+from orgatk.models.folding import folded
 from orgatk.models.framing import Framing
 from orgatk.models.header import reference
 from orgatk.models.pix2pixhd import Generator
@@ -101,7 +102,7 @@ def synthesize(
     journal: Journal | None = None,
 ) -> Dataset:
     """A synthetic image, named into `folder`, for each labelled image, with exactly its masks."""
-    labeled = with_appearance(dataset.labeled_part())
+    labeled, painter = with_appearance(dataset.labeled_part()), folded(painter)
     seeds = np.random.default_rng(seed).integers(2**31, size=len(labeled.images)).tolist()
     images = (
         replace(painted(image, painter, seed, journal), name=f"{folder}/{n:05d}_{_stem(image)}.png")
