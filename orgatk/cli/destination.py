@@ -93,7 +93,7 @@ def emit_batch(
 
 
 def require_some_read(dataset: Dataset) -> None:
-    if 0 < len(dataset.unreadable) == len(dataset.images) and "shard" not in dataset.notes:
+    if 0 < len(dataset.unreadable) == len(dataset.images) and not dataset.is_shard:
         raise OrgatkError(f"None of the images of {dataset.name} can be read.")
 
 

@@ -31,7 +31,7 @@ def unmix(
     from orgatk.models.header import read_header, recorded_model
 
     dataset = read_dataset(labels, images)
-    if "shard" not in dataset.notes:
+    if not dataset.is_shard:
         dataset.labeled_part()
         dataset.require_some_readable()
     elif shard:

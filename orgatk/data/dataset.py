@@ -177,6 +177,10 @@ class Dataset:
         return [image.name for image in self.images if image.status is Status.UNREADABLE]
 
     @property
+    def is_shard(self) -> bool:
+        return "shard" in self.notes
+
+    @property
     def next_id(self) -> int:
         return max((i.id or 0 for image in self.images for i in image.instances), default=0) + 1
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from orgatk import limits
 from orgatk.data.mask import Mask
+from orgatk.data.overlap import counting_up
 from orgatk.data.warp import pixel_box
 
 MAX_COORDINATE = 1e7
@@ -30,8 +31,8 @@ def filled(rings: Sequence[np.ndarray], height: int, width: int) -> Mask:
     first, last = np.sort(np.ceil([start[:, 1] - 0.5, end[:, 1] - 0.5]).clip(top, bottom), axis=0)
     counts = (last - first).astype(int)
     limits.require_at_most(counts.sum(), limits.OUTLINE_LENGTH, "pixels of outline")
-    edges = np.repeat(np.arange(len(start)), counts)
-    rows = (first - counts.cumsum() + counts)[edges] + np.arange(len(edges))
+    edges, steps = counting_up(counts)
+    rows = first[edges] + steps
     (x, y), (across, down) = start[edges].T, (end - start)[edges].T
     columns = np.floor(x + across * (rows + 0.5 - y) / down + 0.5).clip(left, right)
     crossings = np.zeros((bottom - top, right - left + 1), np.uint8)

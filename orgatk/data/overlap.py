@@ -103,20 +103,20 @@ def _sharing_a_cell(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, 
     side = int(np.sqrt(np.mean((boxes[:, 2:] - boxes[:, :2]).max(1) ** 2))) + 1
     corners = (boxes - boxes.min()) // side
     spans = corners[:, 2:] - corners[:, :2] + 1
-    box, place = _counting_up(spans.prod(1))
+    box, place = counting_up(spans.prod(1))
     down, across = np.divmod(place, spans[box, 0])
     cells = (corners[box, 1] + down) * (corners.max() + 1) + corners[box, 0] + across
 
     split = np.searchsorted(box, len(first))
     by_cell = split + np.argsort(cells[split:])
     start, end = (np.searchsorted(cells[by_cell], cells[:split], s) for s in ("left", "right"))
-    entry, place = _counting_up(end - start)
+    entry, place = counting_up(end - start)
     i, j = box[entry], box[by_cell[start[entry] + place]] - len(first)
     pairs = np.sort(i * len(second) + j)
     return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(second))
 
 
-def _counting_up(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def counting_up(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Counts of [2, 3] give [0, 0, 1, 1, 1] and [0, 1, 0, 1, 2]."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - (counts.cumsum() - counts)[owners]

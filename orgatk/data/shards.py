@@ -39,7 +39,7 @@ class Shard:
 
 def shard_note(dataset: Dataset) -> dict[str, object]:
     """For a result to take over from its input."""
-    return {"shard": dataset.notes["shard"]} if "shard" in dataset.notes else {}
+    return {"shard": dataset.notes["shard"]} if dataset.is_shard else {}
 
 
 def joined(parts: Sequence[Dataset]) -> Dataset:
@@ -72,10 +72,10 @@ def joined(parts: Sequence[Dataset]) -> Dataset:
 
 
 def _require_complete(parts: Sequence[Dataset]) -> None:
-    first = next(part for part in parts if "shard" in part.notes)
+    first = next(part for part in parts if part.is_shard)
     model, count = first.made_with and first.made_with.sha256, first.notes["shard"]["count"]
     for part in parts:
-        if "shard" not in part.notes:
+        if not part.is_shard:
             raise OrgatkError(f"{part.name} is not a shard, and {first.name} is. Leave it out.")
         if (part.made_with and part.made_with.sha256) != model:
             raise OrgatkError(f"{part.name} is from another model than {first.name}. Run it again.")

@@ -18,7 +18,7 @@ TRUST = {Status.LABELED: 3, Status.PREDICTED: 2, Status.UNANNOTATED: 1}
 
 def merged(parts: Sequence[Dataset]) -> Dataset:
     name = f"{parts[0].name} and the rest"
-    if not any("shard" in part.notes for part in parts):
+    if not any(part.is_shard for part in parts):
         return combined(parts, name)
     with parsing(name, "a shard's record"):
         return shards.joined(parts)

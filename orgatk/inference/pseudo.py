@@ -60,7 +60,7 @@ def pseudo_label(
         return predict_images(images, model, box_threshold, False, pixel_threshold)
 
     found = list(resumed(label, candidates(), journal))
-    whole = "shard" not in dataset.notes  # One shard may well hold nothing.
+    whole = not dataset.is_shard  # One shard may well hold nothing.
     if whole and not found:
         raise OrgatkError(f"Every image of {dataset.name} is also among those to leave out.")
     result = dataset.with_images(found[position] for position in np.argsort(taken))

@@ -9,6 +9,7 @@ import numpy as np
 from orgatk.data.dataset import Appearance, Dataset, Image
 from orgatk.data.light import as_channels
 from orgatk.data.mask import Mask
+from orgatk.data.warp import pixel_box
 from orgatk.progress import track
 
 CLASSES = "dark, blurred", "dark, sharp", "clear, blurred", "clear, sharp"
@@ -27,11 +28,9 @@ class Photometer:
             self.free[instance.mask.slices] &= ~instance.mask.pixels
 
     def __call__(self, mask: Mask) -> Appearance:
-        left, top, right, bottom = mask.box
-        window = (
-            slice(max(top - SURROUNDINGS, 0), bottom + SURROUNDINGS),
-            slice(max(left - SURROUNDINGS, 0), right + SURROUNDINGS),
-        )
+        box = np.add(mask.box, SURROUNDINGS * np.array([-1, -1, 1, 1]))
+        left, top, right, bottom = pixel_box(box, *self.grey.shape[:2])
+        window = slice(top, bottom), slice(left, right)
         around, free = self.grey[window], self.free[window]
         background = float(np.median(around[free] if free.any() else around)) or 1.0
         transparency = self.grey[mask.slices][mask.pixels].mean() / background
