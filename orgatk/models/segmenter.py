@@ -60,7 +60,8 @@ class Detections:
     scores: Tensor
     classes: Tensor
 
-    def __getitem__(self, index: Tensor) -> "Detections":
+    def __getitem__(self, wanted: Tensor) -> "Detections":
+        index = wanted.nonzero()[:, 0]
         return Detections(self.masks[index], self.scores[index], self.classes[index])
 
 

@@ -73,8 +73,8 @@ class SoftMasks:
 
 
 def sides(boxes: Tensor) -> Tensor:
-    """(n, 2): width and height."""
-    return boxes[:, 2:] - boxes[:, :2]
+    """(..., 2): width and height."""
+    return boxes[..., 2:] - boxes[..., :2]
 
 
 def grown(boxes: Tensor, share: float) -> Tensor:

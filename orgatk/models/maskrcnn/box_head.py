@@ -5,7 +5,6 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 from torchvision.ops import sigmoid_focal_loss
 
 from orgatk.models.device import in_few_shapes
@@ -46,9 +45,8 @@ class BoxHead(nn.Module):
     def class_loss(
         self, logits: Tensor, positive: Tensor, classes: Tensor, weights: Tensor
     ) -> Tensor:
-        """`classes` are those of the positive RoIs."""
-        targets = torch.zeros_like(logits)
-        targets[positive] = functional.one_hot(classes, logits.shape[1]).float()
+        """`positive` indexes the RoIs that are objects, and `classes` are theirs."""
+        targets = torch.zeros_like(logits).index_put_((positive, classes), logits.new_ones(()))
         errors = sigmoid_focal_loss(
             logits, targets, self.config.focal_alpha, self.config.focal_gamma
         )

@@ -1,11 +1,13 @@
-"""Box arithmetic and losses that both stages share."""
+"""Box arithmetic and losses that both stages share.
+
+Boxes are (..., 4), so that a whole batch takes as few calls to a GPU as one image does.
+"""
 
 import math
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torchvision.ops import box_iou
 
 from orgatk.models.soft_masks import sides
 
@@ -14,26 +16,40 @@ IGNORED_SHARE = 0.5
 IGNORED_IOU = 0.3
 
 
+def by_image(boxes: Tensor, images: Tensor, count: int) -> Tensor:
+    """(count, n, 4): each image's boxes in their order, and then at least one with no area."""
+    own = images == torch.arange(count, device=images.device)[:, None]
+    padded = boxes.new_zeros(count, int(own.sum(1).max()) + 1, 4)
+    padded[images, (own.cumsum(1) * own).sum(0) - 1] = boxes
+    return padded
+
+
 def centres(boxes: Tensor) -> Tensor:
-    return (boxes[:, :2] + boxes[:, 2:]) / 2
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def areas(boxes: Tensor) -> Tensor:
+    width, height = sides(boxes).unbind(-1)
+    return width * height
 
 
 def offsets_to(targets: Tensor, boxes: Tensor) -> Tensor:
     shift = (centres(targets) - centres(boxes)) / sides(boxes)
-    return torch.cat([shift, (sides(targets) / sides(boxes)).log()], 1)
+    return torch.cat([shift, (sides(targets) / sides(boxes)).log()], -1)
 
 
 def moved(boxes: Tensor, offsets: Tensor) -> Tensor:
-    centre = centres(boxes) + offsets[:, :2] * sides(boxes)
-    half = sides(boxes) * offsets[:, 2:].clamp(max=MAX_LOG_GROWTH).exp() / 2
-    return torch.cat([centre - half, centre + half], 1)
+    extents = sides(boxes)
+    centre = centres(boxes) + offsets[..., :2] * extents
+    half = extents * offsets[..., 2:].clamp(max=MAX_LOG_GROWTH).exp() / 2
+    return torch.cat([centre - half, centre + half], -1)
 
 
 def clipped(boxes: Tensor, size: tuple[int, int]) -> Tensor:
     """Inside an image of this height and width, and at least a pixel wide."""
     limit = boxes.new_tensor(size[::-1])
-    corner = torch.minimum(boxes[:, :2].clamp(min=0), limit - 1)
-    return torch.cat([corner, torch.maximum(torch.minimum(boxes[:, 2:], limit), corner + 1)], 1)
+    corner = torch.minimum(boxes[..., :2].clamp(min=0), limit - 1)
+    return torch.cat([corner, torch.maximum(torch.minimum(boxes[..., 2:], limit), corner + 1)], -1)
 
 
 def jittered(boxes: Tensor, spread: float) -> Tensor:
@@ -41,26 +57,31 @@ def jittered(boxes: Tensor, spread: float) -> Tensor:
 
 
 def shared_areas(first: Tensor, second: Tensor) -> Tensor:
-    start = torch.maximum(first[:, None, :2], second[:, :2])
-    return (torch.minimum(first[:, None, 2:], second[:, 2:]) - start).clamp(min=0).prod(2)
+    """(..., n, m), from (..., n, 4) and (..., m, 4)."""
+    rows, columns = first[..., None, :].unbind(-1), second[..., None, :, :].unbind(-1)
+    width, height = (
+        torch.minimum(rows[axis + 2], columns[axis + 2]) - torch.maximum(rows[axis], columns[axis])
+        for axis in (0, 1)
+    )
+    return width.clamp(min=0) * height.clamp(min=0)
+
+
+def ious(first: Tensor, second: Tensor) -> Tensor:
+    """As `shared_areas`. A box with no area matches nothing."""
+    shared = shared_areas(first, second)
+    return shared / (areas(first)[..., None] + areas(second)[..., None, :] - shared).clamp(min=1e-6)
 
 
 def on_ignored(boxes: Tensor, ignored: Tensor) -> Tensor:
     """Which boxes must not be taught as background."""
-    inside = shared_areas(boxes, ignored) > IGNORED_SHARE * sides(boxes).prod(1, keepdim=True)
-    return (inside | (box_iou(boxes, ignored) > IGNORED_IOU)).any(1)
+    inside = shared_areas(boxes, ignored) > IGNORED_SHARE * areas(boxes)[..., None]
+    return (inside | (ious(boxes, ignored) > IGNORED_IOU)).any(-1)
 
 
-def best_matches(iou: Tensor) -> tuple[Tensor, Tensor]:
-    """Each row's highest IoU and its column. With no columns, that IoU is 0."""
-    best = functional.pad(iou, (0, 1)).max(1)
-    return best.values, best.indices
-
-
-def random_subset(chosen_from: Tensor, most: int) -> Tensor:
-    """At most `most` indices at which a boolean tensor is true."""
-    indices = chosen_from.nonzero()[:, 0]
-    return indices[torch.randperm(len(indices), device=indices.device)[:most]]
+def random_subset(chosen_from: Tensor, most: Tensor | int) -> Tensor:
+    """A boolean tensor with at most `most` of each row's true values left true."""
+    draws = torch.rand(chosen_from.shape, device=chosen_from.device) - chosen_from.float()
+    return chosen_from & (draws.argsort().argsort() < most)
 
 
 def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import batched_nms, box_iou
+from torchvision.ops import batched_nms
 
 from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.models.maskrcnn.backbone import Pyramid, Trunk
@@ -77,11 +77,12 @@ class MaskRCNN(Segmenter):
 
     def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
         pool, anchor_scores = features
-        proposals = self.proposer.propose(anchor_scores, size, self.config.min_objectness)
-        boxes, images = _joined(proposals)
+        boxes, images = _chosen(
+            *self.proposer.propose(anchor_scores, size, self.config.min_objectness)
+        )
         logits, offsets = self.box_head(pool.features, boxes, images)
         scores, classes = logits.sigmoid().max(1)
-        likely = scores >= min_score
+        likely = (scores >= min_score).nonzero()[:, 0]
         boxes = box_ops.clipped(box_ops.moved(boxes, offsets)[likely], size)
         scores, classes, images = scores[likely], classes[likely], images[likely]
         kept = batched_nms(boxes, scores, images, self.config.box_nms_iou)
@@ -116,31 +117,29 @@ class MaskRCNN(Segmenter):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         pool, anchor_scores = self.encode(batch.shading)
-        true_boxes, ignored_boxes = batch.truths.boxes(), batch.ignored.boxes()
-        each_image = range(len(batch.shading))
-        truths = [true_boxes[batch.truths.images == image] for image in each_image]
-        ignored = [ignored_boxes[batch.ignored.images == image] for image in each_image]
+        count, _, height, width = batch.shading.shape
+        true_boxes = batch.truths.boxes()
+        truths = box_ops.by_image(true_boxes, batch.truths.images, count)
+        ignored = box_ops.by_image(batch.ignored.boxes(), batch.ignored.images, count)
         losses = self.proposer.losses(anchor_scores, truths, ignored, batch.weights)
 
-        height, width = batch.shading.shape[2:]
         proposals = self.proposer.propose(anchor_scores, (height, width))
-        rois, images = _joined(list(map(self._sample_rois, proposals, truths, ignored)))
-        same_image = images[:, None] == batch.truths.images
-        best, match = box_ops.best_matches(box_iou(rois, true_boxes) * same_image)
-        positive, weights = best >= POSITIVE_IOU, batch.weights[images]
-        match = match[positive]
+        rois, images = self._sample_rois(*proposals, truths, ignored)
+        iou = box_ops.ious(rois, true_boxes) * (images[:, None] == batch.truths.images)
+        best, match = functional.pad(iou, (0, 1)).max(1)
+        positive, weights = (best >= POSITIVE_IOU).nonzero()[:, 0], batch.weights[images]
         logits, offsets = self.box_head(pool.features, rois, images)
+        rois, offsets, match = rois[positive], offsets[positive], match[positive]
         losses["class"] = self.box_head.class_loss(logits, positive, batch.classes[match], weights)
-        losses["box"] = self.box_head.box_loss(
-            offsets[positive], rois[positive], true_boxes[match], weights[positive]
-        )
+        losses["box"] = self.box_head.box_loss(offsets, rois, true_boxes[match], weights[positive])
 
         # The mask head learns from boxes like those it will be given, and from nearly true ones.
-        refined = box_ops.moved(rois, offsets.detach())[positive]
-        still_fits = box_iou(refined, true_boxes).gather(1, match[:, None])[:, 0] >= POSITIVE_IOU
+        refined = box_ops.moved(rois, offsets.detach())
+        fit = box_ops.ious(refined[:, None], true_boxes[match, None]).flatten()
+        still_fits = (fit >= POSITIVE_IOU).nonzero()[:, 0]
         boxes = torch.cat([box_ops.jittered(true_boxes, MASK_BOX_JITTER), refined[still_fits]])
         match = torch.cat([torch.arange(len(true_boxes), device=match.device), match[still_fits]])
-        chosen = _evenly(match, self.config.mask_rois * len(each_image))
+        chosen = _evenly(match, self.config.mask_rois * count)
         mask_losses, masks = self._mask_losses(pool, boxes[chosen], batch, match[chosen])
         return losses | mask_losses | self.unmixer.losses(pool, batch.truths, masks, batch.weights)
 
@@ -165,15 +164,19 @@ class MaskRCNN(Segmenter):
         certainty = soft_iou(masks.grids, (masks.grids >= 0.5).float())
         return masks, quality[:, 0].sigmoid() * certainty**CERTAINTY_POWER
 
-    def _sample_rois(self, proposals: Tensor, truths: Tensor, ignored: Tensor) -> Tensor:
-        boxes = torch.cat([proposals, box_ops.jittered(truths.repeat(2, 1), BOX_JITTER)])
-        positive = box_ops.best_matches(box_iou(boxes, truths))[0] >= POSITIVE_IOU
+    def _sample_rois(
+        self, proposals: Tensor, proposed: Tensor, truths: Tensor, ignored: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        near_truths = box_ops.jittered(truths.repeat(1, 2, 1), BOX_JITTER)
+        boxes = torch.cat([proposals, near_truths], 1)
+        real = torch.cat([proposed, box_ops.areas(near_truths) > 0], 1)
+        positive = real & (box_ops.ious(truths, boxes).amax(1) >= POSITIVE_IOU)
         objects = box_ops.random_subset(
             positive, int(self.config.rois * self.config.positive_share)
         )
-        negative = ~positive & ~box_ops.on_ignored(boxes, ignored)
-        background = box_ops.random_subset(negative, self.config.rois - len(objects))
-        return boxes[torch.cat([objects, background])]
+        negative = real & ~positive & ~box_ops.on_ignored(boxes, ignored)
+        room = self.config.rois - objects.sum(1, keepdim=True)
+        return _chosen(boxes, objects | box_ops.random_subset(negative, room))
 
     def _mask_losses(
         self, pool: Poolers, boxes: Tensor, batch: Batch, match: Tensor
@@ -191,9 +194,10 @@ class MaskRCNN(Segmenter):
         return losses, SoftMasks(windows, grids.detach(), truths.images)
 
 
-def _joined(boxes_by_image: list[Tensor]) -> tuple[Tensor, Tensor]:
-    images = [b.new_full((len(b),), n, dtype=torch.long) for n, b in enumerate(boxes_by_image)]
-    return torch.cat(boxes_by_image), torch.cat(images)
+def _chosen(boxes: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """From (images, n, 4) boxes, the wanted ones and the image of each."""
+    images, ranks = wanted.nonzero().unbind(1)
+    return boxes[images, ranks], images
 
 
 def _evenly(objects: Tensor, most: int) -> Tensor:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torchvision.ops import box_iou, nms, sigmoid_focal_loss
+from torchvision.ops import batched_nms, sigmoid_focal_loss
 
 from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.presets import MaskRCNNConfig
@@ -60,46 +60,41 @@ class ProposalNetwork(nn.Module):
     @torch.no_grad()
     def propose(
         self, scores: AnchorScores, size: tuple[int, int], min_objectness: float = 0
-    ) -> list[Tensor]:
-        """The likeliest boxes of each image. Their number grows with its area."""
+    ) -> tuple[Tensor, Tensor]:
+        """(images, n, 4) boxes, and which are proposed. Their number grows with an image's area."""
         most = math.ceil(self.config.proposals * max(size[0] * size[1] / 256**2, 1))
-        top = scores.logits.topk(min(CANDIDATES_PER_PROPOSAL * most, len(scores.anchors)))
-        proposals = []
-        for offsets, logits, indices in zip(scores.offsets, top.values, top.indices, strict=True):
-            likely = logits.sigmoid() >= min_objectness
-            boxes = box_ops.moved(scores.anchors[indices[likely]], offsets[indices[likely]])
-            boxes = box_ops.clipped(boxes, size)
-            proposals.append(boxes[nms(boxes, logits[likely], NMS_IOU)[:most]])
-        return proposals
+        logits, best = scores.logits.topk(min(CANDIDATES_PER_PROPOSAL * most, len(scores.anchors)))
+        offsets = scores.offsets.take_along_dim(best[..., None], 1)
+        boxes = box_ops.clipped(box_ops.moved(scores.anchors[best], offsets), size)
+        image, rank = (logits.sigmoid() >= min_objectness).nonzero().unbind(1)
+        kept = batched_nms(boxes[image, rank], logits[image, rank], image, NMS_IOU)
+        proposed = torch.zeros_like(best).index_put_((image[kept], rank[kept]), best.new_ones(()))
+        return boxes, proposed.bool() & (proposed.cumsum(1) <= most)
 
     def losses(
-        self, scores: AnchorScores, truths: list[Tensor], ignored: list[Tensor], weights: Tensor
+        self, scores: AnchorScores, truths: Tensor, ignored: Tensor, weights: Tensor
     ) -> dict[str, Tensor]:
         """A focal loss over every anchor, which meets more hard negatives than a sample would."""
-        assigned = [
-            self._assign(scores.anchors, *pair) for pair in zip(truths, ignored, strict=True)
-        ]
-        positive, negative = (torch.stack([each[part] for each in assigned]) for part in (0, 1))
-        targets = torch.cat([each[2] for each in assigned])
-        weights = weights[:, None].expand_as(positive)
+        positive, negative, match = self._assign(scores.anchors, truths, ignored)
         errors = sigmoid_focal_loss(scores.logits, positive.float(), alpha=0.5)
-        total = (errors * weights * (positive | negative)).sum()
-        objects = weights[positive].sum().clamp(min=4 * weights.max())
+        total = (errors * weights[:, None] * (positive | negative)).sum()
+        image, anchor = positive.nonzero().unbind(1)
+        objects = weights[image].sum().clamp(min=4 * weights.max())
+        targets = box_ops.offsets_to(truths[image, match[image, anchor]], scores.anchors[anchor])
+        offsets = scores.offsets[image, anchor]
         return {
             "rpn_class": self.config.objectness_weight * total / objects,
-            "rpn_box": box_ops.box_loss(scores.offsets[positive], targets, weights[positive], 0.1),
+            "rpn_box": box_ops.box_loss(offsets, targets, weights[image], 0.1),
         }
 
     def _assign(
         self, anchors: Tensor, truths: Tensor, ignored: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Which anchors are objects, which are background, and the objects' offsets."""
-        iou = box_iou(anchors, truths)
-        best, match = box_ops.best_matches(iou)
+        """For each image: which anchors are objects, which are background, and their truths."""
+        iou = box_ops.ious(truths, anchors)
         low, high = self.config.anchor_ious
-        positive = best >= high
         # However small or thin an object is, its nearest anchors learn it.
-        nearest, truth = ((iou >= 0.95 * iou.amax(0)) & (iou > 0)).nonzero().unbind(1)
-        positive[nearest], match[nearest] = True, truth
-        negative = (best < low) & ~positive & ~box_ops.on_ignored(anchors, ignored)
-        return positive, negative, box_ops.offsets_to(truths[match[positive]], anchors[positive])
+        nearest = (iou >= 0.95 * iou.amax(2, keepdim=True)) & (iou > 0)
+        best, match = (iou + nearest).max(1)
+        negative = (best < low) & ~box_ops.on_ignored(anchors, ignored)
+        return best >= high, negative, match

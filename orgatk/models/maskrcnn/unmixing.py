@@ -110,8 +110,8 @@ class UnmixingBranch(nn.Module):
         view = truths[second].seen_through(truths.windows[first], truths.grids.shape[-1])
         overlap = (view * truths.grids[first]).amax((1, 2)) >= 0.5
         meet = torch.zeros_like(meet)
-        meet[first[overlap], second[overlap]] = True
-        pairs = box_ops.random_subset(overlap, 2 * most // 3)
+        meet[first, second] = overlap
+        pairs = box_ops.random_subset(overlap, 2 * most // 3).nonzero()[:, 0]
 
         each = torch.eye(len(truths), dtype=torch.bool, device=boxes.device)
         groups = each[first[pairs]] | each[second[pairs]]
@@ -147,7 +147,9 @@ class UnmixingBranch(nn.Module):
         overlaps = shown.new_zeros(len(windows), len(truths) + slots)
         overlaps[roi, truth] = shared * belongs
         view_index = torch.full_like(overlaps, len(views), dtype=torch.long)
-        view_index[roi[belongs], truth[belongs]] = belongs.nonzero()[:, 0]
+        view_index[roi, truth] = torch.where(
+            belongs, torch.arange(len(views), device=roi.device), len(views)
+        )
         top = overlaps.topk(slots)
         with_blank = functional.pad(views, (0, 0, 0, 0, 0, 1))
         return with_blank[view_index.gather(1, top.indices)], top.values > 0
