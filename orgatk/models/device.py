@@ -69,6 +69,11 @@ def in_few_shapes(
     return [torch.cat(parts)[:count] for parts in zip(*chunks, strict=True)]
 
 
+def sent(numbers: object, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """As `like.new_tensor`, which would wait for a GPU to finish all its work."""
+    return torch.tensor(numbers, dtype=dtype or like.dtype).to(like.device, non_blocking=True)
+
+
 def working_type(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.is_autocast_enabled(device.type) else torch.float32
 

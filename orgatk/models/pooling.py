@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from orgatk.models.device import sent
 from orgatk.models.soft_masks import cell_centres, sides
 
 
@@ -26,7 +27,7 @@ class Pooler:
         for (stride, level), block in zip(maps.items(), rows, strict=True):
             layout.append((stride, start, level.shape[3], level.shape[2]))
             start += len(block)
-        self.layout = torch.tensor(layout, device=self.table.device)
+        self.layout = sent(layout, self.table, torch.long)
 
     def __call__(self, windows: Tensor, images: Tensor, size: int, samples: int = 1) -> Tensor:
         """(n, channels, size, size). Beyond the image, features are zero."""

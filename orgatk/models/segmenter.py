@@ -51,7 +51,7 @@ class Batch:
     """(points,): the truth that each stands for."""
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(*(part.to(device) for part in vars(self).values()))
+        return Batch(*(part.to(device, non_blocking=True) for part in vars(self).values()))
 
 
 @dataclass(frozen=True)

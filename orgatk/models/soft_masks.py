@@ -48,8 +48,9 @@ class SoftMasks:
     def __getitem__(self, index: Tensor) -> "SoftMasks":
         return SoftMasks(self.windows[index], self.grids[index], self.images[index])
 
-    def to(self, device: torch.device | str) -> "SoftMasks":
-        return SoftMasks(self.windows.to(device), self.grids.to(device), self.images.to(device))
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> "SoftMasks":
+        parts = vars(self).values()
+        return SoftMasks(*(part.to(device, non_blocking=non_blocking) for part in parts))
 
     def areas(self) -> Tensor:
         return self.grids.mean((1, 2)) * sides(self.windows).prod(1)

@@ -40,7 +40,7 @@ class Pairs:
     shading: Tensor
 
     def to(self, device: torch.device) -> "Pairs":
-        return Pairs(*(part.to(device) for part in vars(self).values()))
+        return Pairs(*(part.to(device, non_blocking=True) for part in vars(self).values()))
 
 
 class Duel(nn.Module):

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from orgatk.models.device import sent
 from orgatk.models.soft_masks import sides
 
 MAX_LOG_GROWTH = math.log(16)
@@ -47,7 +48,7 @@ def moved(boxes: Tensor, offsets: Tensor) -> Tensor:
 
 def clipped(boxes: Tensor, size: tuple[int, int]) -> Tensor:
     """Inside an image of this height and width, and at least a pixel wide."""
-    limit = boxes.new_tensor(size[::-1])
+    limit = sent(size[::-1], boxes)
     corner = torch.minimum(boxes[..., :2].clamp(min=0), limit - 1)
     return torch.cat([corner, torch.maximum(torch.minimum(boxes[..., 2:], limit), corner + 1)], -1)
 

@@ -202,6 +202,5 @@ def _chosen(boxes: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
 
 def _evenly(objects: Tensor, most: int) -> Tensor:
     """A random choice of RoIs in which an object with few is as likely as one with many."""
-    return (
-        torch.rand(len(objects), device=objects.device) * objects.bincount()[objects]
-    ).argsort()[:most]
+    alike = (objects[:, None] == objects).sum(1)
+    return (torch.rand(len(objects), device=objects.device) * alike).argsort()[:most]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torchvision.ops import batched_nms, sigmoid_focal_loss
 
+from orgatk.models.device import sent
 from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.presets import MaskRCNNConfig
 
@@ -52,7 +53,7 @@ class ProposalNetwork(nn.Module):
             outputs.append(output.permute(0, 2, 3, 1).reshape(len(output), -1, 5))
             rows, columns = (torch.arange(n, device=output.device) for n in output.shape[2:])
             centres = stride * (torch.cartesian_prod(rows, columns).flip(1)[:, None] + 0.5)
-            halves = centres.new_tensor(shapes) / 2
+            halves = sent(shapes, centres) / 2
             anchors.append(torch.cat([centres - halves, centres + halves], 2).flatten(0, 1))
         joined = torch.cat(outputs, 1).float()
         return AnchorScores(torch.cat(anchors), joined[..., 0], joined[..., 1:])

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from orgatk.models.device import sent
 from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.models.maskrcnn.mask_heads import Poolers, mask_head
 from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, soft_iou
@@ -158,7 +159,7 @@ class UnmixingBranch(nn.Module):
 def _unions(truths: SoftMasks, boxes: Tensor, groups: Tensor, size: int) -> SoftMasks:
     """One mask for each row of `groups`, which says which truths are in it."""
     group, truth = groups.nonzero().unbind(1)
-    flip = boxes.new_tensor([-1, -1, 1, 1])
+    flip = sent([-1, -1, 1, 1], boxes)
     outermost = _max_by(group, boxes[truth] * flip, len(groups))
     windows = grown(outermost * flip, 1 / size)
     grids = _max_by(group, truths[truth].seen_through(windows[group], size), len(groups))
@@ -182,4 +183,4 @@ def _hungarian(iou: Tensor, present: Tensor) -> tuple[Tensor, ...]:
             *scipy.optimize.linear_sum_assignment(table[:, :count], maximize=True), strict=True
         )
     ]
-    return torch.tensor(matches, dtype=torch.long, device=iou.device).view(-1, 3).unbind(1)
+    return sent(matches, iou, torch.long).view(-1, 3).unbind(1)
