@@ -17,6 +17,8 @@ from orgatk.synthesis.appearance import CLASSES, class_of, class_thresholds, wit
 
 # A contour fades inwards over this many pixels, which tells the generator its inner side.
 CONTOUR_WIDTH = 4
+# Outlines of objects that the border cuts often stop this many pixels short of it.
+BORDER_SLACK = 2
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,11 @@ def _contour(mask: Mask, image: Image) -> np.ndarray:
     """Where the image's border cuts an object there is no rim, so no contour is drawn."""
     padded = np.add(mask.box, (-1, -1, 1, 1))
     left, top, right, bottom = pixel_box(padded, image.height, image.width)
-    inside = mask.within(left, top, right, bottom).view(np.uint8)
-    depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)
-    ink = np.clip(1 - (depth - 1) / CONTOUR_WIDTH, 0, 1) * (depth > 0)
+    inside = mask.within(left, top, right, bottom)
+    y, x = np.ogrid[top:bottom, left:right]
+    to_border = np.minimum(np.minimum(y, image.height - 1 - y), np.minimum(x, image.width - 1 - x))
+    rimless = inside | (to_border < BORDER_SLACK)
+    depth = cv2.distanceTransform(rimless.view(np.uint8), cv2.DIST_L2, 3)
+    ink = np.clip(1 - (depth - 1) / CONTOUR_WIDTH, 0, 1) * inside
     height, width = mask.pixels.shape
     return (255 * ink[mask.y - top :, mask.x - left :][:height, :width]).astype(np.uint8)
