@@ -29,9 +29,10 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         predict)
-            flags="--model -o --output --min-score --diameter --channel --plane --no-unmix --shard --skip-bad --device --images --help"
+            flags="--model -o --output --min-score --poses --diameter --channel --plane --no-unmix --shard --skip-bad --device --images --help"
             case $previous in
                 --min-score) values="" ;;
+                --poses) values="" ;;
                 --diameter) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;
@@ -94,12 +95,13 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         pseudo)
-            flags="--model -o --output --box-threshold --pixel-threshold --exclude --limit --minutes --diameter --channel --plane --shard --skip-bad --seed --device --images --help"
+            flags="--model -o --output --box-threshold --pixel-threshold --exclude --limit --minutes --poses --diameter --channel --plane --shard --skip-bad --seed --device --images --help"
             case $previous in
                 --box-threshold) values="" ;;
                 --pixel-threshold) values="" ;;
                 --limit) values="" ;;
                 --minutes) values="" ;;
+                --poses) values="" ;;
                 --diameter) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;

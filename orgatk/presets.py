@@ -40,6 +40,8 @@ class MaskRCNNConfig:
     finest_roi_side: int = 28
     """RoIs of under twice this side pool from the finest level, and so on up by doubling."""
     box_width: int = 256
+    dropout: float = 0.0
+    """Of the box head's input, which would otherwise learn a few labelled images by heart."""
     focal_gamma: float = 0.0
     focal_alpha: float = 0.5
     mask_head: Literal["unet", "convolutional"] = "unet"
@@ -96,12 +98,12 @@ class SegmenterTraining:
     teacher_batch: int = 2
     labeled_batch: int = 1
     """In a student's batch, as is `unlabeled_batch`."""
-    unlabeled_batch: int = 2
+    unlabeled_batch: int = 4
     cuda_batch_factor: int = 4
     synthetic_share: float = 0.125
     """Of the unlabelled part of the batch."""
-    unlabeled_weight: float = 1.0
-    """The paper's lambda."""
+    unlabeled_weight: float | None = None
+    """The paper's lambda. With None every crop counts alike."""
     ema_rate: float = 0.9996
     """For each step of a schedule of 180,000, and scaled to the schedule at hand."""
     augmentations: tuple[Augmentation, ...] = ("crop", "flip", "rotation", "scale")
@@ -111,13 +113,15 @@ class SegmenterTraining:
     """The side of the grid that holds each true mask."""
     scale_jitter: float = 0.2
     made_overlaps: float = 1.5
-    """The mean number laid on a labelled crop."""
-    strong_share: float = 0.3
-    """Of the student's unlabelled crops."""
+    """The mean number laid on a labelled crop. Other crops get a third as many."""
+    strong_shares: tuple[float, float] = (0.3, 0.7)
+    """Of the labelled crops and of the others, those that get strong augmentation."""
+    poses: int = 3
+    """That vote on an image's new labels, when the EMA teacher relabels it."""
     calibrate_offset: bool = True
     ignore_doubtful: bool = True
     pseudo_threshold: float | None = None
-    """None takes the model's best-F1 threshold."""
+    """None takes the teacher's best-F1 threshold, and relabelling then keeps the count."""
 
 
 @dataclass(frozen=True)
@@ -158,7 +162,13 @@ class Preset:
     gan_training: GanTraining
 
 
-DEFAULT = Preset("default", MaskRCNNConfig(), SegmenterTraining(), GeneratorConfig(), GanTraining())
+DEFAULT = Preset(
+    "default",
+    MaskRCNNConfig(dropout=0.4),
+    SegmenterTraining(),
+    GeneratorConfig(),
+    GanTraining(),
+)
 
 PAPER = Preset(
     "paper",
@@ -212,7 +222,8 @@ PAPER = Preset(
         unlabeled_weight=4.0,
         augmentations=("crop", "flip", "scale"),
         made_overlaps=0.0,
-        strong_share=1.0,
+        strong_shares=(0.0, 1.0),
+        poses=1,
         calibrate_offset=False,
         ignore_doubtful=False,
         pseudo_threshold=0.7,
@@ -241,7 +252,9 @@ PAPER = Preset(
 )
 
 DISKMASK = replace(
-    DEFAULT, segmenter=DiskMaskConfig(), training=SegmenterTraining(tile_blur=50, truth_grid=128)
+    DEFAULT,
+    segmenter=DiskMaskConfig(),
+    training=SegmenterTraining(tile_blur=50, truth_grid=128, strong_shares=(0, 0.7)),
 )
 
 PAPER_DISKMASK = replace(
@@ -256,7 +269,7 @@ FAST = replace(
     DEFAULT,
     name="fast",
     segmenter=MaskRCNNConfig(backbone=MOBILENET, min_objectness=0.2, unmix_company=False),
-    training=SegmenterTraining(backbone_rate_factor=0.5),
+    training=SegmenterTraining(backbone_rate_factor=0.5, strong_shares=(0, 0.7)),
 )
 FAST_DISKMASK = replace(
     FAST,

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,11 +14,12 @@ from orgatk.data.warp import scaling, warp_mask
 from orgatk.formats.datasets import read_dataset
 from orgatk.formats.images import encode_png
 from orgatk.inference import tiling
+from orgatk.inference.poses import POSES, voted
 from orgatk.inference.predict import predict_dataset, predict_images
 from orgatk.inference.unmix import unmix_dataset
 from orgatk.pipeline.evaluation import evaluate
 from orgatk.training.label_check import warn_of_missing_labels
-from tests.helpers import dataset_of, image_of, same_masks
+from tests.helpers import dataset_of, dense, image_of, same_masks, square
 
 
 def test_the_teacher_finds_unseen_organoids(project, teacher):
@@ -61,10 +63,31 @@ def test_a_partly_labelled_image_is_named(project, teacher, log):
     assert f"{last.name} seems only partly labelled" in log.text
 
 
-def test_weak_augmentation_maps_back_to_the_image(project, teacher):
-    images = read_dataset(project / "test.json")
-    weak = predict_images(images.images, teacher, 0.05, weak=np.random.default_rng(0))
-    assert evaluate(predict_dataset(images, teacher), images.with_images(weak)).scores["ap75"] > 85
+@pytest.mark.parametrize("pose", POSES)
+def test_a_pose_moves_masks_as_it_moves_pixels(pose):
+    mask = Mask.union([square(3, 5, 9), square(10, 12, 4)])
+    turned, matrix = pose.turned(dense(mask, 20, 30), np.eye(3))
+    assert np.array_equal(dense(warp_mask(mask, matrix, *turned.shape), *turned.shape), turned)
+
+
+def test_the_poses_are_the_eight_turns_and_mirrorings():
+    pixels = np.arange(4).reshape(2, 2)
+    assert len({pose.turned(pixels, np.eye(3))[0].tobytes() for pose in POSES}) == 8
+
+
+def test_poses_outvote_an_odd_outline_and_a_lone_find():
+    right, odd, lone = square(10, 10, 20), square(12, 10, 20), square(50, 50, 8)
+    finds = [(odd, 0.9), (right, 0.6), (right, 0.6), (lone, 0.9)]
+    first, second = voted([Instance(mask, score=score) for mask, score in finds], 3)
+    assert (first.mask.box, first.score, second.score) == (right.box, 0.7, 0.3)
+
+
+def test_several_poses_find_the_same_objects(cli, project):
+    line = f"predict {project}/test.json --model {project}/teacher.safetensors"
+    cli(f"{line} -o one.json")
+    cli(f"{line} --poses 3 --min-score 0.05 -o three.json")
+    scores = json.loads(cli("eval one.json three.json --json").out)
+    assert scores["ap75"] > 90 and scores["map"] < 100
 
 
 def test_depth_and_colour_of_the_file_do_not_matter(project, teacher):

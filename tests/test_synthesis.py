@@ -55,6 +55,12 @@ def test_a_strategy_changes_what_it_names_and_nothing_else(strategy):
     assert [i.appearance for i in after.instances] == [i.appearance for i in before.instances]
 
 
+def test_an_outline_that_stops_a_pixel_short_of_the_border_has_no_rim_there():
+    sketcher = Sketcher("contours", Appearance(0, 0))
+    [sketch] = sketcher(measured(image_of([square(43, 20, 20)]))).max(3)
+    assert (sketch[30, 43], sketch[30, 62]) == (255, 0)
+
+
 def test_an_object_cut_by_the_border_stays_against_it():
     for seed in range(5):
         [moved] = augment_dataset(dataset_of(image_of([square(0, 20, 16)])), "SRT", seed).objects

@@ -5,6 +5,8 @@ import pytest
 import torch
 
 from orgatk.data.dataset import ORGANOID, Category, Instance
+from orgatk.data.flat import with_hidden_ignored
+from orgatk.data.overlap import ious
 from orgatk.data.warp import translation, warp_mask
 from orgatk.formats.datasets import read_dataset
 from orgatk.inference.predict import predict_dataset
@@ -67,6 +69,18 @@ def test_masks_stay_on_their_objects_through_turns_and_made_overlaps():
     assert objects > 2 * 10 * len(masks)
 
 
+def test_of_flat_labels_only_the_partly_hidden_object_is_ignored():
+    def ignored(*masks):
+        return [
+            i.ignored for i in with_hidden_ignored(dataset_of(image_of(masks))).images[0].instances
+        ]
+
+    behind, front = disc(20, 20, 12), disc(34, 20, 10)
+    assert ignored(behind.without(front), front) == [True, False]
+    assert ignored(behind, front) == [False, False]
+    assert ignored(square(0, 0, 20), square(20, 0, 20)) == [False, False]
+
+
 def test_a_seed_fixes_the_result_and_the_file_holds_it_all(project, tmp_path):
     labeled = read_dataset(project / "labeled.json").sample(1)
     first, again, other = (train_teacher(labeled, options(2, seed=seed)) for seed in (0, 0, 1))
@@ -111,7 +125,8 @@ def test_labels_that_sit_off_their_objects_are_measured_and_matched(project, tea
 
 def test_the_ema_teacher_relabels_and_synthetic_images_follow(project, teacher):
     truth = read_dataset(project / "test.json").images[0]
-    sources = Sources([], [truth.labeled([Instance(square(0, 0, 5))])], [])
+    count = len(truth.objects) - 1
+    sources = Sources([], [truth.labeled(Instance(square(n, 0, 1)) for n in range(count))], [])
     objective = StudentObjective(
         teacher,
         sources,
@@ -125,8 +140,8 @@ def test_the_ema_teacher_relabels_and_synthetic_images_follow(project, teacher):
     )
     objective.after_step(0.49, 0.51)
     [pseudo], [synthetic] = sources.pseudo, sources.synthetic
-    biggest = max(truth.instances, key=lambda instance: instance.mask.area).mask
-    assert max(i.mask.shared_area(biggest) for i in pseudo.objects) > 0.8 * biggest.area
+    iou = ious([i.mask for i in pseudo.objects], [i.mask for i in truth.objects])
+    assert len(iou) == count and iou.max(1).min() > 0.7
     assert same_masks(synthetic.objects, pseudo.objects) and isinstance(
         synthetic.pixels, PaintedImage
     )

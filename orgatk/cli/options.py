@@ -119,6 +119,15 @@ DiameterOpt = Annotated[
     float | None,
     length_option("PX", "The median object's width, at another magnification than the labels'."),
 ]
+PosesOpt = Annotated[
+    int,
+    typer.Option(
+        min=1,
+        max=8,
+        metavar="N",
+        help="Vote over N turns of each image: slower, and more accurate.",
+    ),
+]
 ShardOpt = Annotated[
     Any,
     typer.Option(metavar="I/N", parser=_shard, help="Do one Nth of the images, for `merge`."),

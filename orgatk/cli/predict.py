@@ -17,6 +17,7 @@ def predict(
             "The lowest score kept. Without it: the model's. mAP needs 0.05.", "SCORE"
         ),
     ] = None,
+    poses: opt.PosesOpt = 1,
     diameter: opt.DiameterOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
@@ -43,7 +44,7 @@ def predict(
     from orgatk.inference.predict import predict_dataset
 
     def label(part: "Dataset", journal: "Journal | None") -> "Dataset":
-        return predict_dataset(part, segmenter, min_score, not no_unmix, journal)
+        return predict_dataset(part, segmenter, min_score, not no_unmix, journal, poses)
 
-    settings = "predict", model, min_score, no_unmix
+    settings = "predict", model, min_score, no_unmix, poses
     batch.label_images(dataset, label, settings, path, shard, skip_bad, diameter=diameter)

@@ -31,6 +31,7 @@ def pseudo(
     minutes: Annotated[
         float | None, opt.minutes_option("Label only as many images, chosen at random, as fit.")
     ] = None,
+    poses: opt.PosesOpt = 1,
     diameter: opt.DiameterOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
@@ -61,10 +62,11 @@ def pseudo(
             teacher,
             *thresholds,
             exclude=held_out,
+            poses=poses,
             minutes=minutes,
             seed=seed,
             journal=journal,
         )
 
-    settings = "pseudo", model, box_threshold, pixel_threshold, *held_out
+    settings = "pseudo", model, box_threshold, pixel_threshold, poses, *held_out
     batch.label_images(dataset, label, settings, path, shard, skip_bad, seed, diameter)

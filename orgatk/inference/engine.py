@@ -14,6 +14,7 @@ import torch
 from orgatk.data.dataset import Image, Instance, Status
 from orgatk.data.mask import Mask
 from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.inference.poses import UPRIGHT, Pose
 from orgatk.inference.tiling import SURE, Tile, batches, stacked, tiles_of
 from orgatk.models.device import fastest_precision
 from orgatk.models.folding import folded
@@ -70,13 +71,13 @@ Work = Callable[[Encoded], list[list[Instance]]]
 
 
 def run(
-    model: Segmenter, images: Iterable[Image], work: Work, weak: np.random.Generator | None = None
+    model: Segmenter, images: Iterable[Image], work: Work, poses: Sequence[Pose] = UPRIGHT
 ) -> Iterator[Image]:
     """Each image in turn with its new instances, or marked unreadable."""
     model, pixels_per_batch = folded(model), _pixels_per_batch(model.device)
-    groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch)
+    groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch // len(poses))
     with _workers(model.device) as pool:
-        for group, tiles in _with_tiles(groups, model, weak):
+        for group, tiles in _with_tiles(groups, model, poses):
             found = _found(pool, model, list(batches(tiles, pixels_per_batch)), work)
             tiles.clear()  # A stitched field's shading must go before the next one's is made.
             for image in group:
@@ -136,15 +137,14 @@ def _worked(model: Segmenter, tiles: Sequence[Tile], work: Work) -> list[list[In
 
 
 def _with_tiles(
-    groups: Iterable[list[Image]], model: Segmenter, weak: np.random.Generator | None
+    groups: Iterable[list[Image]], model: Segmenter, poses: Sequence[Pose]
 ) -> Iterator[tuple[list[Image], list[Tile]]]:
     """While a GPU works on one group, threads decode the next."""
     ahead = int(model.device.type != "cpu")
     with ThreadPoolExecutor(READERS if ahead else torch.get_num_threads()) as pool:
         waiting: deque[tuple[list[Image], Iterator[list[Tile]]]] = deque()
         for group in itertools.chain(groups, [[]] * ahead):
-            rngs = [weak and np.random.default_rng(weak.integers(2**63)) for _ in group]
-            waiting.append((group, pool.map(_read, group, itertools.repeat(model), rngs)))
+            waiting.append((group, pool.map(lambda image: _read(image, model, poses), group)))
             if len(waiting) > ahead:
                 ready, tiles = waiting.popleft()
                 yield ready, list(itertools.chain.from_iterable(tiles))
@@ -162,9 +162,9 @@ def _groups(images: Iterable[Image], pixels: int) -> Iterator[list[Image]]:
         yield group
 
 
-def _read(image: Image, model: Segmenter, weak: np.random.Generator | None) -> list[Tile]:
+def _read(image: Image, model: Segmenter, poses: Sequence[Pose]) -> list[Tile]:
     try:
-        return list(tiles_of(image, model.card.framing, weak))
+        return list(tiles_of(image, model.card.framing, poses))
     except UnreadableImageError as error:
         log.warning("%s", error)
         return []

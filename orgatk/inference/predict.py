@@ -1,16 +1,15 @@
 """Find the objects in images."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-
-import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.shards import shard_note
 from orgatk.formats.journal import Journal
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
+from orgatk.inference.poses import POSES, UPRIGHT, Pose, voted
 from orgatk.inference.repeats import without_repeats
 from orgatk.inference.resuming import resumed
 from orgatk.inference.unmix import Tally, unmix_tiles
@@ -30,11 +29,14 @@ def predict_dataset(
     min_score: float | None = None,
     unmix: bool = True,
     journal: Journal | None = None,
+    poses: int = 1,
 ) -> Dataset:
     """The finished result. `min_score` defaults to the model's threshold."""
     threshold = model.card.threshold
     min_score = threshold if min_score is None else min_score
-    label = partial(predict_images, model=model, min_score=min_score, unmix=unmix)
+    label = partial(
+        predict_images, model=model, min_score=min_score, unmix=unmix, poses=POSES[:poses]
+    )
     images = resumed(label, track(dataset.images, "Predicting"), journal)
     return made_by(model, dataset.with_images(images), max(min_score, threshold))
 
@@ -45,27 +47,29 @@ def predict_images(
     min_score: float,
     unmix: bool = True,
     pixel_threshold: float = 0.5,
-    weak: np.random.Generator | None = None,
+    poses: Sequence[Pose] = UPRIGHT,
 ) -> Iterator[Image]:
-    """`weak` draws the weak augmentation under which an EMA teacher relabels."""
     unmix = unmix and model.unmixes
+    # A find that is too faint to keep still counts in a vote.
+    faintest = min_score if len(poses) == 1 else min(min_score, TAIL_SCORE)
 
     def work(encoded: Encoded) -> list[list[Instance]]:
         if not unmix:
-            return _detect(encoded, min_score, pixel_threshold)
+            return _detect(encoded, faintest, pixel_threshold)
         # Unmixing sees the same masks at any `min_score`, so a higher one only cuts the result.
-        floor = min(min_score, MIN_PARENT_SCORE)
+        floor = min(faintest, MIN_PARENT_SCORE)
         found = _detect(encoded, floor, pixel_threshold)
         parents = [[i for i in each if i.confidence >= MIN_PARENT_SCORE] for each in found]
         unmixed = unmix_tiles(encoded, parents, min(floor, model.card.threshold), Tally())
         return [
-            [i for i in (*settled, *each[len(judged) :]) if i.confidence >= min_score]
+            [i for i in (*settled, *each[len(judged) :]) if i.confidence >= faintest]
             for settled, each, judged in zip(unmixed, found, parents, strict=True)
         ]
 
-    for image in engine.run(model, images, work, weak):
+    for image in engine.run(model, images, work, poses):
         # An object on the line between two tiles' cores can be claimed by both.
-        yield replace(image, instances=tuple(without_repeats(image.instances)))
+        found = voted(image.instances, len(poses))
+        yield replace(image, instances=tuple(i for i in found if i.confidence >= min_score))
 
 
 def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:

@@ -10,6 +10,7 @@ import numpy as np
 from orgatk.data.dataset import Dataset, Image, Status, fingerprint
 from orgatk.errors import OrgatkError
 from orgatk.formats.journal import Journal
+from orgatk.inference.poses import POSES
 from orgatk.inference.predict import made_by, predict_images
 from orgatk.inference.resuming import resumed
 from orgatk.models.segmenter import Segmenter
@@ -25,6 +26,7 @@ def pseudo_label(
     pixel_threshold: float = 0.5,
     *,
     exclude: Sequence[Dataset] = (),
+    poses: int = 1,
     minutes: float | None = None,
     seed: int = 0,
     journal: Journal | None = None,
@@ -57,7 +59,7 @@ def pseudo_label(
             log.info("Time allowed for %d of the %d images", done, len(order))
 
     def label(images: Iterable[Image]) -> Iterator[Image]:
-        return predict_images(images, model, box_threshold, False, pixel_threshold)
+        return predict_images(images, model, box_threshold, False, pixel_threshold, POSES[:poses])
 
     found = list(resumed(label, candidates(), journal))
     whole = not dataset.is_shard  # One shard may well hold nothing.

@@ -12,7 +12,8 @@ import torch
 
 from orgatk.data.dataset import Image
 from orgatk.data.mask import Mask
-from orgatk.data.warp import box_to_box, mask_from_grid, scaling, translation
+from orgatk.data.warp import box_to_box, mask_from_grid, translation
+from orgatk.inference.poses import UPRIGHT, Pose
 from orgatk.models.framing import Framing
 
 TILE = 1536
@@ -20,7 +21,6 @@ MARGINS = 96, 320
 """An object up to twice the margin wide is whole in the tile that owns its centre."""
 ROOM_TO_GROW = 1.4
 """The margin allows for objects this much wider than the largest that was labelled."""
-WEAK_SCALES = 1.0, 1.1
 SURE = 1e-4
 
 
@@ -49,16 +49,14 @@ class Tile:
         return np.linalg.inv(self.matrix)
 
 
-def tiles_of(
-    image: Image, framing: Framing, weak: np.random.Generator | None = None
-) -> Iterator[Tile]:
-    """With `weak`, the image is mirrored and rescaled at random. Results map back all the same."""
-    if weak:
-        framing = replace(framing, scale=framing.scale * float(weak.choice(WEAK_SCALES)))
-    shading, matrix = framing.shading(image.read()), framing.matrix(image)
-    if weak and weak.random() < 0.5:
-        shading = shading[:, ::-1]
-        matrix = translation(shading.shape[1], 0) @ scaling(-1, 1) @ matrix
+def tiles_of(image: Image, framing: Framing, poses: Sequence[Pose] = UPRIGHT) -> Iterator[Tile]:
+    pixels = image.read()
+    for pose in poses:
+        scaled = replace(framing, scale=framing.scale * pose.scale)
+        yield from _cut(image, *pose.turned(scaled.shading(pixels), scaled.matrix(image)), framing)
+
+
+def _cut(image: Image, shading: np.ndarray, matrix: np.ndarray, framing: Framing) -> Iterator[Tile]:
     margin = int(np.clip(32 * math.ceil(ROOM_TO_GROW * framing.largest / 64), *MARGINS))
     for (top, bottom, *down), (left, right, *across) in itertools.product(
         _spans(shading.shape[0], margin), _spans(shading.shape[1], margin)

@@ -8,12 +8,19 @@ from pathlib import Path
 from orgatk.choices import Architecture, PresetName, Strategy
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import SOME_UNREADABLE
+from orgatk.presets import PRESETS
 
 MOST_PSEUDO_LABELED = 5000
 SYNTHETIC_PER_MINUTE = 10
 
-TIME_SHARES = {"train-teacher": 0.27, "pseudo": 0.04, "train-gan": 0.10, "train-student": 0.49}
-"""The rest is for the stages that have no clock. `run` gives the student whatever is left."""
+TIME_SHARES = {
+    "train-teacher": (0.15, 0.35, 3),
+    "pseudo": (0.06, 0.06, 0),
+    "train-gan": (0.04, 0.1, 1),
+}
+"""Each stage's usual share, its largest, and the minutes for which it goes above the usual."""
+UNCLOCKED_SHARE = 0.08
+"""For the stages that have no clock. `run` gives the student what they really leave."""
 
 GO_ON_PAST_BROKEN_IMAGES = {"pseudo", "unmix"}
 
@@ -82,7 +89,9 @@ class Plan:
             guessed = folder / "pseudo.json"
             which = {"exclude": [labeled, self.val, self.test], "limit": MOST_PSEUDO_LABELED}
             which |= self.view.record()
-            yield Stage("pseudo", [self.unlabeled], guessed, {"model": teacher, **which, **seeded})
+            poses = PRESETS[self.preset or "default", self.arch or "maskrcnn"].training.poses
+            labeling = {"model": teacher, "poses": poses, **which, **seeded}
+            yield Stage("pseudo", [self.unlabeled], guessed, labeling)
             if self.unmix and self.arch != "diskmask":
                 raw, guessed = guessed, folder / "unmixed.json"
                 yield Stage("unmix", [raw], guessed, device)
@@ -116,8 +125,14 @@ class Plan:
         return "\n".join(lines) + "\n"
 
     def minutes_for(self, stage: Stage) -> float | None:
-        share = TIME_SHARES.get(stage.command)
-        return self.minutes * share if self.minutes and share else None
+        if not self.minutes:
+            return None
+        clocks = {
+            command: max(usual * self.minutes, min(largest * self.minutes, needed))
+            for command, (usual, largest, needed) in TIME_SHARES.items()
+        }
+        clocks["train-student"] = (1 - UNCLOCKED_SHARE) * self.minutes - sum(clocks.values())
+        return clocks.get(stage.command)
 
 
 def _word(value: object) -> str:

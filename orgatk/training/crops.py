@@ -51,10 +51,10 @@ class ShadingCache:
 
 
 def pick_image(images: Sequence[Image], rng: np.random.Generator) -> Image:
-    """Of two images drawn at random, one with more objects is the likelier."""
-    pair = [images[index] for index in rng.integers(len(images), size=2)]
-    first, second = (len(image.instances) + 2 for image in pair)
-    return pair[int(rng.random() * (first + second) >= first)]
+    """Of a few images drawn at random, a larger one with more objects is the likelier."""
+    few = [images[index] for index in rng.integers(len(images), size=8)]
+    worth = np.sqrt([(len(i.instances) + 2.0) * i.height * i.width for i in few])
+    return few[rng.choice(len(few), p=worth / worth.sum())]
 
 
 def crop_centre(

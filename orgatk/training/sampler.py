@@ -54,39 +54,41 @@ class Sampler:
     def __call__(self, rng: np.random.Generator) -> Batch:
         crops, weights = [], []
         for images, count, weight in self._plan(rng):
-            for _ in range(count):
-                crops.append(self._crop(images, rng))
-                weights.append(weight / count)
+            crops += [self._crop(images, rng) for _ in range(count)]
+            weights += [weight] * count
         batch = self._collate(crops, weights)
         return deformed(batch, rng) if "elastic" in self.recipe.augmentations else batch
 
     def _plan(self, rng: np.random.Generator) -> list[tuple[list[Image], int, float]]:
-        """How many crops come from each source, and its weight in the loss (Eq. 15)."""
+        """How many crops come from each source, and the weight of each in the loss (Eq. 15)."""
         sources, recipe = self.sources, self.recipe
-        if not (sources.pseudo or sources.synthetic):
-            return [(sources.real, self.batch_factor * recipe.teacher_batch, 1.0)]
-        labeled, unlabeled = (
-            self.batch_factor * count for count in (recipe.labeled_batch, recipe.unlabeled_batch)
-        )
-        share = recipe.synthetic_share if sources.pseudo else 0.5 if sources.real else 1
+        labeled = recipe.labeled_batch if sources.pseudo else recipe.teacher_batch
+        unlabeled = self.batch_factor * recipe.unlabeled_batch
+        share = recipe.synthetic_share if sources.real or sources.pseudo else 1
         synthetic = int(unlabeled * share + rng.random()) if sources.synthetic else 0
         plan = [
-            (sources.real, labeled, 1.0),
+            (sources.real, self.batch_factor * labeled, 1),
             (sources.pseudo, unlabeled - synthetic, recipe.unlabeled_weight),
             (sources.synthetic, synthetic, recipe.unlabeled_weight),
         ]
-        return [entry for entry in plan if entry[0]]
+        return [
+            (images, count, weight / count if weight and recipe.unlabeled_weight else 1.0)
+            for images, count, weight in plan
+            if images and count
+        ]
 
     def _crop(self, source: list[Image], rng: np.random.Generator) -> Crop:
         recipe, framing, image = self.recipe, self.card.framing, pick_image(source, rng)
         # The generator learns from mirrored crops, so it draws objects squarely on their masks.
         own = replace(framing, label_offset=(0, 0)) if source is self.sources.synthetic else framing
         crop = random_crop(image, self.shading(image), own.matrix(image), self.size, recipe, rng)
-        for _ in range(rng.poisson(recipe.made_overlaps) if self.cutouts else 0):
+        labeled = source is self.sources.real
+        overlaps = recipe.made_overlaps if labeled else recipe.made_overlaps / 3
+        for _ in range(rng.poisson(overlaps) if self.cutouts else 0):
             add_overlap(crop, self.cutouts[rng.integers(len(self.cutouts))], framing, rng)
         if "curves" in recipe.augmentations:
             crop.shading = photometry.curved(crop.shading, rng)
-        strong = source is not self.sources.real and rng.random() < recipe.strong_share
+        strong = rng.random() < recipe.strong_shares[not labeled]
         crop.shading = (photometry.strong if strong else photometry.weak)(crop.shading, rng)
         return crop
 

@@ -10,9 +10,10 @@ import numpy as np
 import torch
 
 from orgatk.choices import Strategy
-from orgatk.data.dataset import Dataset, Image, Instance, Status
+from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.errors import OrgatkError
 from orgatk.formats.packing import packed, unpacked
+from orgatk.inference.poses import POSES
 from orgatk.inference.predict import predict_images
 from orgatk.models.segmenter import Segmenter
 from orgatk.presets import SegmenterTraining
@@ -33,8 +34,8 @@ from orgatk.training.supervised import (
 log = logging.getLogger(__name__)
 
 ROUNDS = 10
-RELABELED_PER_CROP = 0.15
-"""Images relabelled for each unlabelled crop trained on, which holds the cost near a tenth."""
+PASSES_PER_CROP = 0.12
+"""Predictions for each unlabelled crop trained on, so that relabelling takes a tenth as long."""
 DOUBTFUL_SCORE = 0.25
 LEARNT_BY_HEART = 3.0
 """The lead in mAP on its own training images that does not show a teacher to be better."""
@@ -77,7 +78,8 @@ class StudentObjective(SupervisedObjective):
         new_round = int(before * ROUNDS) < int(after * ROUNDS) < ROUNDS
         if new_round and self.relabel and self.sources.pseudo:
             crops = self.steps_since * self.recipe.unlabeled_batch * self.sampler.batch_factor
-            self._relabel(min(int(RELABELED_PER_CROP * crops) + 1, len(self.order)))
+            count = int(PASSES_PER_CROP * crops / self.recipe.poses) + 1
+            self._relabel(min(count, len(self.order)))
             self.steps_since = 0
 
     def state(self) -> dict[str, Any]:
@@ -120,13 +122,16 @@ class StudentObjective(SupervisedObjective):
     def _label(self, images: Sequence[Image]) -> list[Image]:
         """Doubtful finds become ignored regions: as background, they would teach the misses."""
         floor = min(DOUBTFUL_SCORE if self.recipe.ignore_doubtful else 1, self.threshold)
+        poses = [POSES[n] for n in self.rng.choice(len(POSES), self.recipe.poses, replace=False)]
+        found = list(predict_images(images, self.average, floor, self.unmix, poses=poses))
+        least = self.threshold if self.recipe.pseudo_threshold else _same_count(images, found)
         return [
-            replace(image, instances=tuple(map(self._judged, image.instances)))
-            for image in predict_images(images, self.average, floor, self.unmix, weak=self.rng)
+            replace(
+                image,
+                instances=tuple(replace(i, ignored=i.confidence < least) for i in image.instances),
+            )
+            for image in found
         ]
-
-    def _judged(self, instance: Instance) -> Instance:
-        return replace(instance, ignored=instance.confidence < self.threshold)
 
     def _synthetic(self, image: Image) -> Image:
         layout = augment_image(image, self.strategy, self.rng)
@@ -193,6 +198,15 @@ def train_student(
     if keep_better and teacher and (judges := objective.val or objective.probe):
         return _better_of(student, deepcopy(teacher), judges, held_out=bool(objective.val))
     return student
+
+
+def _same_count(before: Sequence[Image], found: Sequence[Image]) -> float:
+    """The score that keeps as many objects as there were.
+
+    A model grows sure of what it is taught, so a fixed threshold would let in more each round.
+    """
+    scores = sorted((i.confidence for image in found for i in image.instances), reverse=True)
+    return min(scores[: sum(len(image.objects) for image in before)], default=1)
 
 
 def _better_of(

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from orgatk.data.dataset import Dataset, Image, fingerprint
+from orgatk.data.flat import with_hidden_ignored
 from orgatk.data.points import with_points
 from orgatk.models.architectures import segmenter_class
 from orgatk.models.device import on_device
@@ -105,7 +106,10 @@ def real_labels(dataset: Dataset) -> Dataset:
     labeled = dataset.labeled_part()
     if skipped := len(dataset.images) - len(labeled.images):
         log.warning("%s: %d images have no labels, and are not trained on", dataset.name, skipped)
-    return labeled
+    whole = with_hidden_ignored(labeled)
+    if hidden := len(labeled.objects) - len(whole.objects):
+        log.info("%s is flat, so %d partly hidden objects are not taught", dataset.name, hidden)
+    return whole
 
 
 def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:

@@ -5,6 +5,7 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torchvision.ops import sigmoid_focal_loss
 
 from orgatk.models.device import in_few_shapes
@@ -39,7 +40,8 @@ class BoxHead(nn.Module):
     def _judge(self, pool: Pooler, boxes: Tensor, images: Tensor) -> tuple[Tensor, Tensor]:
         windows = grown(boxes, self.config.mask_margin)
         pooled = pool(windows, images, POOLED_SIZE, self.config.samples_per_bin)
-        output = self.layers(pooled.permute(0, 2, 3, 1).flatten(1)).float()
+        rows = pooled.permute(0, 2, 3, 1).flatten(1)
+        output = self.layers(functional.dropout(rows, self.config.dropout, self.training)).float()
         return output[:, 4:], OFFSET_SCALE * output[:, :4]
 
     def class_loss(
