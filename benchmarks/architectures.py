@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.harness import Results, Timing, linked, orgatk, print_table, scores, steady
+from benchmarks.harness import Results, Timing, figures, linked, orgatk, print_table, scores, steady
 from orgatk.formats.datasets import read_dataset
 
 LABELS = {
@@ -49,15 +49,9 @@ def main(
             for architecture in arch or ARCHITECTURES:
                 key = f"{name}-{architecture}-{minutes:g}"
                 result = results.get(key, partial(measure, name, architecture, key))
-                figures = (f"{result[k]:.1f}" if k in result else "" for k in SHOWN)
                 seconds = results.get(f"{key} pace", partial(pace, name, key))
-                yield [
-                    name,
-                    architecture,
-                    *figures,
-                    f"{1000 * seconds:.0f}",
-                    f"{result['peak']:,.0f}",
-                ]
+                costs = f"{1000 * seconds:.0f}", f"{result['peak']:,.0f}"
+                yield [name, architecture, *figures(result, SHOWN), *costs]
 
     print_table(
         ("Data set", "Architecture", *SHOWN.values(), "ms an image", "Training, MB"), rows()

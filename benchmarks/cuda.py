@@ -1,41 +1,62 @@
-"""The CUDA tests and timings, on simulated images. It needs no network once weights are cached."""
+"""The CUDA tests and timings. It needs no network once weights are cached."""
 
 import subprocess
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from benchmarks import inputs
-from benchmarks.harness import Timing, linked, orgatk, peer, print_table, scores, steady
+from benchmarks.harness import (
+    SCORE_NAMES,
+    Timing,
+    figures,
+    linked,
+    orgatk,
+    peer,
+    print_table,
+    scores,
+    steady,
+)
 from benchmarks.speed import HEADER, rate_row
-from orgatk.data.simulate import Scene
+from orgatk.formats.datasets import read_dataset
 from orgatk.presets import DEFAULT
 
-FIELDS = Scene(448, 15)
+OBJECTS = 15
 
 
-def main(work: Path = Path("results/cuda"), device: str = "cuda", size: float = 1) -> None:
-    """`size` scales every job, so that the script itself can be tried on a CPU."""
-    tests = subprocess.run([sys.executable, "-m", "pytest", "-q", "tests/test_devices.py"])
+def main(
+    data: Annotated[Path | None, typer.Option(help="M-OrgaQuant, not simulated images.")] = None,
+    tests: bool = True,
+    device: str = "cuda",
+    size: Annotated[float, typer.Option(help="Scales every job.")] = 1,
+    work: Path = Path("results/cuda"),
+) -> None:
+    if tests:
+        subprocess.run([sys.executable, "-m", "pytest", "-q", "tests/test_devices.py"], check=True)
+    if data:
+        labels, unlabeled = data / "labeled-15.json", data / "unlabeled"
+    else:
+        orgatk("simulate", "-o", work, "--size", 448, "--objects", OBJECTS)
+        labels, unlabeled = work / "labeled.json", work / "unlabeled.json"
     on, model = ("--device", device), work / "run/student.safetensors"
-    orgatk("simulate", "-o", work, "--size", FIELDS.size, "--objects", FIELDS.objects)
-    labels, plate = work / "labeled.json", inputs.plate(work / "plate.json", 50, FIELDS)
-    images = sorted(plate.with_suffix("").iterdir())
+    test = labels.with_name("test.json")
+    images = [path for path in read_dataset(test).files if path.is_file()]
 
     def scaled(count: int) -> int:
         return max(round(count * size), 3)
 
-    sources = labels, "--unlabeled", work / "unlabeled.json"
+    sources = labels, "--unlabeled", unlabeled
     run = orgatk("run", *sources, "--minutes", max(3 * size, 2), *on, "--force", "-o", model.parent)
-    print(f"`run` took {run.seconds:.0f} s:", scores(work / "test.json", "--model", model, *on))
+    result = figures(scores(test, "--model", model, *on))
+    print_table(("`run`, s", *SCORE_NAMES.values()), [(f"{run.seconds:.0f}", *result)])
 
     def predict(count: int) -> Timing:
         folder = linked(images, count, work / "images")
         return orgatk("predict", folder, "--model", model, *on, "-o", work / "found.json")
 
     def peer_predict(count: int) -> Timing:
-        return peer("torchvision-predict", linked(images, count, work / "images"), 15, *on)
+        return peer("torchvision-predict", linked(images, count, work / "images"), OBJECTS, *on)
 
     def train(steps: int) -> Timing:
         out = "--force", "-o", work / "timed.safetensors"
@@ -45,11 +66,17 @@ def main(work: Path = Path("results/cuda"), device: str = "cuda", size: float = 
         return peer("torchvision-train", labels, "--steps", steps, "--batch", batch, *on)
 
     batch = DEFAULT.training.teacher_batch * DEFAULT.training.cuda_batch_factor
-    predicting = steady(predict, 2, scaled(2000)), steady(peer_predict, 2, scaled(300))
-    training = steady(train, 2, scaled(300)), steady(peer_train, 2, scaled(100))
-    jobs = ("`predict`, an image", predicting), (f"a step of {batch} images", training)
-    print_table(HEADER, (rate_row(job, "torchvision", *pair) for job, pair in jobs))
-    raise typer.Exit(tests.returncode)
+    jobs = (
+        ("`predict`, an image", (predict, 100, 1500), (peer_predict, 10, 300)),
+        (f"a step of {batch} images", (train, 30, 190), (peer_train, 10, 80)),
+    )
+    print_table(
+        HEADER,
+        (
+            rate_row(job, "torchvision", *(steady(f, few, few + scaled(n)) for f, few, n in pair))
+            for job, *pair in jobs
+        ),
+    )
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
 import json
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,13 @@ from orgatk.formats.atomic import write_whole
 
 ORGATK = sys.executable, "-m", "orgatk"
 PEER = sys.executable, "-m", "benchmarks.peers"
+SCORE_NAMES = {
+    "map": "mAP",
+    "f1": "F1",
+    "dice": "Dice",
+    "aji": "AJI",
+    "severe_recall": "Severe recall",
+}
 
 # A child's peak memory starts from its parent's, so each command gets a small parent of its own.
 STOPWATCH = """
@@ -58,6 +66,10 @@ def scores(truth: Path, *options: object) -> dict[str, float]:
     return json.loads(orgatk("eval", truth, *options, "--json").output)
 
 
+def figures(result: Mapping[str, float], keys: Iterable[str] = SCORE_NAMES) -> list[str]:
+    return [f"{result[key]:.1f}" if key in result else "" for key in keys]
+
+
 def linked(files: Sequence[Path], count: int, folder: Path) -> Path:
     """A folder of so many images, which repeats the files if there are too few."""
     folder = folder.with_name(f"{folder.name}-{count}")
@@ -75,19 +87,27 @@ class Results:
     def __init__(self, folder: Path) -> None:
         self.folder, self.path = folder, folder / "results.json"
         self.saved = json.loads(self.path.read_text()) if self.path.exists() else {}
+        self.lock = threading.Lock()
         folder.mkdir(parents=True, exist_ok=True)
 
     def get(self, name: str, measure: Callable[[], Any]) -> Any:
         if name not in self.saved:
-            self.saved[name] = measure()
-            write_whole(self.path, json.dumps(self.saved, indent=1).encode())
-            print(f"{name}: {self.saved[name]}", file=sys.stderr, flush=True)
+            result = measure()
+            with self.lock:
+                self.saved[name] = result
+                write_whole(self.path, json.dumps(self.saved, indent=1).encode())
+            print(f"Measured {name}", file=sys.stderr, flush=True)
         return self.saved[name]
+
+    def made(self, name: str, *command: object) -> Path:
+        """The file of this name, which the orgatk command writes unless it already has."""
+        self.get(name, lambda: orgatk(*command, "-o", self.folder / name).seconds)
+        return self.folder / name
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """As Markdown, a row at a time."""
-    print("|", " | ".join(header), "|")
+    print("\n|", " | ".join(header), "|")
     print("|---" * len(header) + "|")
     for row in rows:
         print("|", " | ".join(map(str, row)), "|", flush=True)
