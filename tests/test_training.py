@@ -52,9 +52,8 @@ def test_masks_stay_on_their_objects_through_turns_and_made_overlaps():
     pixels = np.where(dense(masks[0], 128, 128) | dense(masks[1], 128, 128), 40, 200).astype(
         np.uint8
     )
-    sampler = Sampler(
-        Sources([image_of(masks, pixels=pixels)], [], []), Card((ORGANOID,)), SMALL.training
-    )
+    recipe = replace(SMALL.training, strong_shares=(0, 0))  # Cutout blanks parts of objects.
+    sampler = Sampler(Sources([image_of(masks, pixels=pixels)], [], []), Card((ORGANOID,)), recipe)
     objects = 0
     for seed in range(10):
         batch = sampler(np.random.default_rng(seed))
