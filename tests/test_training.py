@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +15,11 @@ from orgatk.models.model_file import load_segmenter, save_segmenter
 from orgatk.models.segmenter import Card
 from orgatk.presets import DEFAULT, PAPER
 from orgatk.synthesis.painter import PaintedImage, load_painter
-from orgatk.training.calibration import calibrate_offset
+from orgatk.training.calibration import calibrate_offset, calibrate_threshold
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
 from orgatk.training.schedule import Limit, ema_decay, rate_factor
-from orgatk.training.student import StudentObjective, train_student
+from orgatk.training.student import StudentObjective, better_of, train_student
 from orgatk.training.supervised import train_teacher
 from tests.helpers import SMALL, dataset_of, dense, disc, image_of, same_masks, square
 
@@ -156,6 +157,14 @@ def test_each_source_alone_trains_a_student(project, teacher, source):
     assert student.card.notes["images"] == dict.fromkeys(files, 0) | {source: 2}
     assert student.card.notes["relabeled"] == 0
     assert not torch.equal(student.mask_head.masks.weight, teacher.mask_head.masks.weight)
+
+
+@pytest.mark.parametrize(("held_out", "chosen"), [(True, "teacher"), (False, "student")])
+def test_a_small_lead_counts_only_on_held_out_images(project, teacher, held_out, chosen):
+    judges, student = read_dataset(project / "test.json").images[:2], deepcopy(teacher)
+    behind = {"map": calibrate_threshold(teacher, judges)["map"] - 5}
+    student.card.notes = {"validation_scores": behind, "training_scores": behind}
+    assert better_of(student, teacher, judges, held_out).card.notes["chosen"] == chosen
 
 
 def test_a_student_that_is_worse_gives_way_to_its_teacher(project, teacher):

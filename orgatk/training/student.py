@@ -37,8 +37,8 @@ ROUNDS = 10
 PASSES_PER_CROP = 0.12
 """Predictions for each unlabelled crop trained on, so that relabelling takes a tenth as long."""
 DOUBTFUL_SCORE = 0.25
-LEARNT_BY_HEART = 3.0
-"""The lead in mAP on its own training images that does not show a teacher to be better."""
+LEARNT_BY_HEART = 10.0
+"""A teacher leads even a better student by several points of mAP on its own training images."""
 MOST_PAINTED = 300
 """The synthetic images kept at once, where a generator is given but no set of them."""
 
@@ -196,7 +196,7 @@ def train_student(
     if objective.relabeled:
         log.info("The EMA teacher relabelled %d images", objective.relabeled)
     if keep_better and teacher and (judges := objective.val or objective.probe):
-        return _better_of(student, deepcopy(teacher), judges, held_out=bool(objective.val))
+        return better_of(student, deepcopy(teacher), judges, held_out=bool(objective.val))
     return student
 
 
@@ -209,7 +209,7 @@ def _same_count(before: Sequence[Image], found: Sequence[Image]) -> float:
     return min(scores[: sum(len(image.objects) for image in before)], default=1)
 
 
-def _better_of(
+def better_of(
     student: Segmenter, teacher: Segmenter, judges: Sequence[Image], held_out: bool
 ) -> Segmenter:
     where = "validation" if held_out else "training"
