@@ -16,8 +16,8 @@ from orgatk.choices import Style
 def main(
     data: DataArg,
     pseudo: Annotated[Path, typer.Argument(help="The unmixed.json of a run with 15 labels.")],
-    steps: Annotated[int, typer.Option(help="For each generator.")] = 2500,
-    images: Annotated[int, typer.Option(help="In each set that FID compares.")] = 200,
+    steps: Annotated[int, typer.Option(help="For each generator.")] = 1500,
+    images: Annotated[int, typer.Option(help="In each set that FID compares.")] = 150,
     work: Path = Path("results/synthesis"),
 ) -> None:
     results, sample = Results(work), ("--limit", images)

@@ -117,7 +117,7 @@ class SegmenterTraining:
     strong_shares: tuple[float, float] = (0.3, 0.7)
     """Of the labelled crops and of the others, those that get strong augmentation."""
     poses: int = 3
-    """That vote on an image's new labels, when the EMA teacher relabels it."""
+    """How many vote on each pseudo-label, in `run` and in relabelling."""
     calibrate_offset: bool = True
     ignore_doubtful: bool = True
     pseudo_threshold: float | None = None
@@ -163,11 +163,7 @@ class Preset:
 
 
 DEFAULT = Preset(
-    "default",
-    MaskRCNNConfig(dropout=0.4),
-    SegmenterTraining(),
-    GeneratorConfig(),
-    GanTraining(),
+    "default", MaskRCNNConfig(dropout=0.4), SegmenterTraining(), GeneratorConfig(), GanTraining()
 )
 
 PAPER = Preset(

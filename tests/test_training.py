@@ -48,6 +48,13 @@ def test_papers_batch_is_four_labelled_and_two_unlabelled_weighted_by_lambda():
     assert batch.weights.tolist() == [0.25] * 4 + [4, 4]
 
 
+def test_the_default_student_sees_mostly_unlabelled_crops_that_count_alike():
+    sources = Sources([image_of([disc(30, 30, 9)])], [image_of([])], [])
+    recipe = replace(SMALL.training, made_overlaps=0)
+    batch = Sampler(sources, Card((ORGANOID,)), recipe)(np.random.default_rng(0))
+    assert (batch.weights.tolist(), batch.truths.images.tolist()) == ([1] * 5, [0])
+
+
 def test_masks_stay_on_their_objects_through_turns_and_made_overlaps():
     masks = [disc(40, 40, 12), square(80, 70, 20)]
     pixels = np.where(dense(masks[0], 128, 128) | dense(masks[1], 128, 128), 40, 200).astype(
@@ -77,6 +84,7 @@ def test_of_flat_labels_only_the_partly_hidden_object_is_ignored():
 
     behind, front = disc(20, 20, 12), disc(34, 20, 10)
     assert ignored(behind.without(front), front) == [True, False]
+    assert ignored(behind.without(disc(24, 20, 12)), disc(24, 20, 12)) == [True, False]
     assert ignored(behind, front) == [False, False]
     assert ignored(square(0, 0, 20), square(20, 0, 20)) == [False, False]
 

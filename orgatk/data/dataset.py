@@ -181,6 +181,10 @@ class Dataset:
         return "shard" in self.notes
 
     @property
+    def is_of_thin_objects(self) -> bool:
+        return 2 * sum(instance.mask.is_thin for instance in self.objects) > len(self.objects)
+
+    @property
     def next_id(self) -> int:
         return max((i.id or 0 for image in self.images for i in image.instances), default=0) + 1
 

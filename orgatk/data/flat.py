@@ -23,6 +23,8 @@ def with_hidden_ignored(labeled: Dataset) -> Dataset:
 
     Taught as they are drawn, they would undo the whole shapes that made overlaps teach.
     """
+    if labeled.is_of_thin_objects:
+        return labeled
     for image in labeled.images:
         if overlapped_shares([i.mask for i in image.objects]).max(initial=0) > SLIP:
             return labeled
@@ -36,11 +38,9 @@ def with_hidden_ignored(labeled: Dataset) -> Dataset:
 
 
 def _hidden(image: Image) -> Iterator[Instance]:
-    objects = [instance for instance in image.objects if not instance.mask.is_thin]
-    hulls = [_hull(instance.mask) for instance in objects]
-    for index, other, shared in zip(
-        *overlapping_pairs(hulls, [i.mask for i in objects]), strict=True
-    ):
+    objects, masks = image.objects, [instance.mask for instance in image.objects]
+    hulls = list(map(_hull, masks))
+    for index, other, shared in zip(*overlapping_pairs(hulls, masks), strict=True):
         alike = index != other and objects[index].category == objects[other].category
         if alike and shared > MIN_BITE * hulls[index].area:
             yield objects[index]

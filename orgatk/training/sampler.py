@@ -66,13 +66,14 @@ class Sampler:
         unlabeled = self.batch_factor * recipe.unlabeled_batch
         share = recipe.synthetic_share if sources.real or sources.pseudo else 1
         synthetic = int(unlabeled * share + rng.random()) if sources.synthetic else 0
+        lambda_ = recipe.unlabeled_weight or 0
         plan = [
             (sources.real, self.batch_factor * labeled, 1),
-            (sources.pseudo, unlabeled - synthetic, recipe.unlabeled_weight),
-            (sources.synthetic, synthetic, recipe.unlabeled_weight),
+            (sources.pseudo, unlabeled - synthetic, lambda_),
+            (sources.synthetic, synthetic, lambda_),
         ]
         return [
-            (images, count, weight / count if weight and recipe.unlabeled_weight else 1.0)
+            (images, count, weight / count if lambda_ else 1.0)
             for images, count, weight in plan
             if images and count
         ]

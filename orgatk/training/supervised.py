@@ -137,7 +137,7 @@ def taught(labeled: Dataset, model: Segmenter) -> list[Image]:
 
 
 def suggest_diskmask(labeled: Dataset, model: Segmenter) -> None:
-    if model.unmixes and np.mean([instance.mask.is_thin for instance in labeled.objects]) > 0.5:
+    if model.unmixes and labeled.is_of_thin_objects:
         log.info("These objects are long and thin. --arch diskmask outlines such objects better")
 
 
