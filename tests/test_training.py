@@ -131,6 +131,16 @@ def test_labels_that_sit_off_their_objects_are_measured_and_matched(project, tea
         assert teacher.card.framing.label_offset == pytest.approx((1, 0), abs=0.3)
 
 
+def test_with_no_val_a_student_finds_as_many_objects_as_its_teacher(project, teacher):
+    labeled, pseudo = (read_dataset(project / name) for name in ("labeled.json", "test.json"))
+    teacher.card.threshold = float(
+        np.median([i.score for i in predict_dataset(pseudo, teacher).objects])
+    )
+    student = train_student(labeled.sample(2), options(2), teacher=teacher, pseudo=pseudo)
+    counts = (len(predict_dataset(pseudo, model).objects) for model in (teacher, student))
+    assert next(counts) == pytest.approx(next(counts), abs=2)
+
+
 def test_the_ema_teacher_relabels_and_synthetic_images_follow(project, teacher):
     truth = read_dataset(project / "test.json").images[0]
     count = len(truth.objects) - 1

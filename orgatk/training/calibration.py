@@ -6,7 +6,7 @@ every edge, and on a 20 px object it costs several points of IoU. So it is measu
 the labels for training, and put back in predictions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -45,14 +45,32 @@ def calibrate_offset(model: Segmenter, images: Sequence[Image]) -> None:
         model.card.framing = replace(framing, label_offset=(round(x.item(), 3), round(y.item(), 3)))
 
 
-def calibrate_threshold(model: Segmenter, images: Sequence[Image]) -> dict[str, float]:
-    """Store the best-F1 threshold on these images, and return the scores at it."""
-    model.card.threshold, scores = best_scores(model, images)
+def calibrate_threshold(
+    model: Segmenter, images: Sequence[Image], census: Sequence[Image] = ()
+) -> dict[str, float]:
+    """Store a threshold, and return the scores at it on `images`.
+
+    It finds as many objects as `census` holds or, with none, has the best F1 on `images`.
+    """
+    counted = same_count(census, predict_images(census, model, TAIL_SCORE)) if census else None
+    model.card.threshold, scores = scores_at(model, images, counted and round(counted, 3))
     return scores
 
 
-def best_scores(model: Segmenter, images: Sequence[Image]) -> tuple[float, dict[str, float]]:
+def scores_at(
+    model: Segmenter, images: Sequence[Image], threshold: float | None = None
+) -> tuple[float, dict[str, float]]:
+    """With no threshold, at the best one."""
     found = predict_images(images, model, TAIL_SCORE)
     comparison = Comparison.of(list(zip(images, found, strict=True)))
-    threshold = best_threshold(comparison)
+    threshold = threshold or best_threshold(comparison)
     return threshold, score(comparison, threshold)
+
+
+def same_count(before: Iterable[Image], found: Iterable[Image]) -> float | None:
+    """The score that keeps as many objects as there were, if there are any.
+
+    A model grows sure of what it is taught, so a fixed threshold would let in more and more.
+    """
+    scores = sorted((i.confidence for image in found for i in image.instances), reverse=True)
+    return min(scores[: sum(len(image.objects) for image in before)], default=None)

@@ -19,7 +19,7 @@ from orgatk.models.segmenter import Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.synthesis.augment import augment_image
 from orgatk.synthesis.painter import Painter, painted
-from orgatk.training.calibration import calibrate_threshold
+from orgatk.training.calibration import affordable, calibrate_threshold, same_count
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
 from orgatk.training.supervised import (
@@ -124,7 +124,8 @@ class StudentObjective(SupervisedObjective):
         floor = min(DOUBTFUL_SCORE if self.recipe.ignore_doubtful else 1, self.threshold)
         poses = [POSES[n] for n in self.rng.choice(len(POSES), self.recipe.poses, replace=False)]
         found = list(predict_images(images, self.average, floor, self.unmix, poses=poses))
-        least = self.threshold if self.recipe.pseudo_threshold else _same_count(images, found)
+        counted = None if self.recipe.pseudo_threshold else same_count(images, found)
+        least = counted or self.threshold
         return [
             replace(
                 image,
@@ -191,6 +192,10 @@ def train_student(
     )
     if teacher:
         objective.average.load_state_dict(teacher.state_dict())
+    if teacher and not options.val:
+        # A few training images, long since learnt, give a student too low a threshold.
+        sample = affordable(sources.pseudo, teacher.card.framing.scale)
+        objective.census = list(predict_images(sample, teacher, teacher.card.threshold))
     student = fit(objective, options, "Student")
     student.card.notes["relabeled"] = objective.relabeled
     if objective.relabeled:
@@ -198,15 +203,6 @@ def train_student(
     if keep_better and teacher and (judges := objective.val or objective.probe):
         return better_of(student, deepcopy(teacher), judges, held_out=bool(objective.val))
     return student
-
-
-def _same_count(before: Sequence[Image], found: Sequence[Image]) -> float:
-    """The score that keeps as many objects as there were.
-
-    A model grows sure of what it is taught, so a fixed threshold would let in more each round.
-    """
-    scores = sorted((i.confidence for image in found for i in image.instances), reverse=True)
-    return min(scores[: sum(len(image.objects) for image in before)], default=1)
 
 
 def better_of(

@@ -54,6 +54,8 @@ class SupervisedObjective:
         self.optimizers = [_optimizer(model, recipe)]
         factor = recipe.cuda_batch_factor if model.device.type == "cuda" else 1
         self.sampler = Sampler(sources, model.card, recipe, factor)
+        self.census: Sequence[Image] = ()
+        """Images in which the result is to find as many objects as they hold."""
         self.probe = calibration.affordable(sources.real, model.card.framing.scale)
 
     def batch(self, rng: np.random.Generator) -> Batch:
@@ -77,11 +79,11 @@ class SupervisedObjective:
         where = "validation" if self.val else "training"
         if final and (judges := self.val or self.probe):
             scores = self.final_scores[where] = calibration.calibrate_threshold(
-                self.average, judges
+                self.average, judges, self.census
             )
         elif self.val:
             judges = calibration.affordable(self.val, self.card.framing.scale)
-            scores = calibration.best_scores(self.average, judges)[1]
+            scores = calibration.scores_at(self.average, judges)[1]
         else:
             return {}
         return {f"{where}_{name}": value for name, value in scores.items()}
