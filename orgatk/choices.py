@@ -12,3 +12,5 @@ ExportFormat = Literal["isat", "labelme", "imagej", "geojson", "yolo", "labels"]
 SourceFormat = Literal["coco", ExportFormat, "masks", "images"]
 
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+MOST_POSES = 8
+"""Four right angles, each also mirrored."""

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from orgatk.choices import MOST_POSES
 from orgatk.data.dataset import Instance
 from orgatk.data.mask import Mask
 from orgatk.data.overlap import ious
@@ -72,7 +73,7 @@ def test_a_pose_moves_masks_as_it_moves_pixels(pose):
 
 def test_the_poses_are_the_eight_turns_and_mirrorings():
     pixels = np.arange(4).reshape(2, 2)
-    assert len({pose.turned(pixels, np.eye(3))[0].tobytes() for pose in POSES}) == 8
+    assert len({pose.turned(pixels, np.eye(3))[0].tobytes() for pose in POSES}) == MOST_POSES
 
 
 def test_poses_outvote_an_odd_outline_and_a_lone_find():

@@ -13,8 +13,8 @@ import numpy as np
 from orgatk.analysis.doubt import doubt
 from orgatk.analysis.fields import fields_of
 from orgatk.data.dataset import Dataset, Image, Status
-from orgatk.data.light import as_channels, split_lighting
 from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.models.framing import Framing
 from orgatk.progress import track
 
 log = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ def _starts(length: int, side: int) -> range:
 
 
 def _look(pixels: np.ndarray) -> np.ndarray:
-    level = shading = split_lighting(as_channels(pixels, 1), 48)[0][..., 0]
+    level = shading = Framing().shading(pixels)[..., 0]
     contrasts = []
     for _ in range(SCALES):
         coarser = cv2.pyrDown(level)

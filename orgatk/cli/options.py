@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from orgatk.choices import Architecture, Augmentation, FidNetwork, PresetName, Strategy
+from orgatk.choices import MOST_POSES, Architecture, Augmentation, FidNetwork, PresetName, Strategy
 from orgatk.data.view import PROJECTIONS, View
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ PosesOpt = Annotated[
     int,
     typer.Option(
         min=1,
-        max=8,
+        max=MOST_POSES,
         metavar="N",
         help="Vote over N turns of each image: slower, and more accurate.",
     ),

@@ -10,6 +10,8 @@ import numpy as np
 # Added before the logarithm, as a share of the mean, so that black pixels stay finite.
 DARK_FLOOR = 0.05
 STRIP = 1024
+SPARE_BITS = 12
+"""Of a float32's 24. The other 12 still hold more than a camera's noise leaves of a level."""
 
 
 def as_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
@@ -22,6 +24,20 @@ def as_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
             part = np.atleast_3d(cv2.cvtColor(part.astype(np.float32), cv2.COLOR_RGB2GRAY))
         light[rows] = part
     return light
+
+
+def remove_exposure(light: np.ndarray) -> float:
+    """Divide by the brightest level, in place, and return it.
+
+    The result is rounded, so that a picture saved at another depth gives the very same numbers.
+    In bf16 a network would magnify the least difference until it could tip a doubtful find.
+    """
+    light -= min(light.min(), 0)  # Signed formats put black below zero.
+    light /= (peak := light.max() or 1)
+    bits = light.view(np.int32)
+    bits += 1 << SPARE_BITS - 1
+    bits &= -1 << SPARE_BITS
+    return float(peak)
 
 
 def looks_grey(pixels: np.ndarray) -> bool:
@@ -44,7 +60,6 @@ def split_lighting(light: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndar
     `light` itself becomes the shading, since a stitched field leaves no room for copies.
     """
     height, width = light.shape[:2]
-    light -= min(light.min(), 0)  # Signed formats put black below zero.
     light += np.float32(DARK_FLOOR * light.mean() or 1)
     np.log(light, out=light)
     step = sigma / 4

@@ -49,8 +49,8 @@ def voted(instances: Sequence[Instance], poses: int) -> list[Instance]:
     ranked = sorted(instances, key=lambda instance: -instance.confidence)
     pairs = overlapping_pairs([i.mask for i in leaders], [i.mask for i in ranked])
     voters = defaultdict(list)
-    for leader, index in zip(pairs.first, pairs.second, strict=True):
-        if leaders[leader].mask.iou(ranked[index].mask) > REPEAT_IOU:
+    for leader, index, shared in zip(*pairs, strict=True):
+        if shared / (leaders[leader].mask.area + ranked[index].mask.area - shared) > REPEAT_IOU:
             voters[leader].append(ranked[index])
     # Two tiles of one pose can both claim an object, which must not give it more votes.
     agreed = (_agreed(each[:poses], poses) for each in voters.values())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from orgatk.data.dataset import Dataset, Image
-from orgatk.data.light import as_channels, looks_grey, resized, split_lighting
+from orgatk.data.light import as_channels, looks_grey, remove_exposure, resized, split_lighting
 from orgatk.data.warp import scaling, translation
 
 IMAGES_TO_LEARN_FROM = 50
@@ -57,10 +57,12 @@ class Framing:
 
     def split(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The shading at working size, (height, width, channels), and the lighting."""
-        light = resized(as_channels(pixels, self.channels), *self.size(*pixels.shape[:2]))
+        light = as_channels(pixels, self.channels)
+        exposure = remove_exposure(light)
+        light = resized(light, *self.size(*pixels.shape[:2]))
         shading, lighting = split_lighting(light, LIGHTING_SIGMA)
         shading /= np.float32(self.contrast)
-        return shading, lighting
+        return shading, lighting + math.log(exposure)
 
     def shading(self, pixels: np.ndarray) -> np.ndarray:
         return self.split(pixels)[0]
