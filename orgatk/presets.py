@@ -94,11 +94,15 @@ class SegmenterTraining:
     """Shares of the schedule at which the rate falls tenfold. None is a cosine decay."""
     steps: int | None = None
     """None suits the schedule to the device and the data."""
+    crops_per_object: int | None = None
+    """A teacher stops there, since with more it learns its labels by heart."""
     crop: int = 256
     teacher_batch: int = 2
     labeled_batch: int = 1
     """In a student's batch, as is `unlabeled_batch`."""
     unlabeled_batch: int = 4
+    many_objects: float = 400
+    """With this many labelled objects, a labelled crop takes the place of an unlabelled one."""
     cuda_batch_factor: int = 4
     synthetic_share: float = 0.125
     """Of the unlabelled part of the batch."""
@@ -106,6 +110,8 @@ class SegmenterTraining:
     """The paper's lambda. With None every crop counts alike."""
     ema_rate: float = 0.9996
     """For each step of a schedule of 180,000, and scaled to the schedule at hand."""
+    blend_with_teacher: bool = True
+    """End with the student's weights halfway back to the teacher's, unless that scores worse."""
     augmentations: tuple[Augmentation, ...] = ("crop", "flip", "rotation", "scale")
     tile_blur: float | None = None
     """Centre crops as the labels fall, blurred by this sigma. None puts half of them anywhere."""
@@ -163,7 +169,11 @@ class Preset:
 
 
 DEFAULT = Preset(
-    "default", MaskRCNNConfig(dropout=0.4), SegmenterTraining(), GeneratorConfig(), GanTraining()
+    "default",
+    MaskRCNNConfig(dropout=0.4),
+    SegmenterTraining(crops_per_object=32),
+    GeneratorConfig(),
+    GanTraining(),
 )
 
 PAPER = Preset(
@@ -213,6 +223,7 @@ PAPER = Preset(
         teacher_batch=4,
         labeled_batch=4,
         unlabeled_batch=2,
+        many_objects=math.inf,
         cuda_batch_factor=1,
         synthetic_share=0.5,
         unlabeled_weight=4.0,
@@ -220,6 +231,7 @@ PAPER = Preset(
         made_overlaps=0.0,
         strong_shares=(0.0, 1.0),
         poses=1,
+        blend_with_teacher=False,
         calibrate_offset=False,
         ignore_doubtful=False,
         pseudo_threshold=0.7,

@@ -16,10 +16,11 @@ from orgatk.models.segmenter import Card
 from orgatk.presets import DEFAULT, PAPER
 from orgatk.synthesis.painter import PaintedImage, load_painter
 from orgatk.training.calibration import calibrate_offset, calibrate_threshold
+from orgatk.training.choice import better_of, blend_if_no_worse
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
 from orgatk.training.schedule import Limit, ema_decay, rate_factor
-from orgatk.training.student import StudentObjective, better_of, train_student
+from orgatk.training.student import StudentObjective, suited, train_student
 from orgatk.training.supervised import train_teacher
 from tests.helpers import SMALL, dataset_of, dense, disc, image_of, same_masks, square
 
@@ -48,11 +49,12 @@ def test_papers_batch_is_four_labelled_and_two_unlabelled_weighted_by_lambda():
     assert batch.weights.tolist() == [0.25] * 4 + [4, 4]
 
 
-def test_the_default_student_sees_mostly_unlabelled_crops_that_count_alike():
-    sources = Sources([image_of([disc(30, 30, 9)])], [image_of([])], [])
-    recipe = replace(SMALL.training, made_overlaps=0)
+@pytest.mark.parametrize(("images", "labeled"), [(1, [0]), (400, [0, 1])])
+def test_the_default_student_sees_mostly_unlabelled_crops_that_count_alike(images, labeled):
+    sources = Sources([image_of([disc(30, 30, 9)])] * images, [image_of([])], [])
+    recipe = suited(replace(SMALL.training, made_overlaps=0), sources)
     batch = Sampler(sources, Card((ORGANOID,)), recipe)(np.random.default_rng(0))
-    assert (batch.weights.tolist(), batch.truths.images.tolist()) == ([1] * 5, [0])
+    assert (batch.weights.tolist(), batch.truths.images.tolist()) == ([1] * 5, labeled)
 
 
 def test_masks_stay_on_their_objects_through_turns_and_made_overlaps():
@@ -180,9 +182,28 @@ def test_each_source_alone_trains_a_student(project, teacher, source):
 @pytest.mark.parametrize(("held_out", "chosen"), [(True, "teacher"), (False, "student")])
 def test_a_small_lead_counts_only_on_held_out_images(project, teacher, held_out, chosen):
     judges, student = read_dataset(project / "test.json").images[:2], deepcopy(teacher)
-    behind = {"map": calibrate_threshold(teacher, judges)["map"] - 5}
+    behind = {"map": calibrate_threshold(teacher, judges)["map"] - 2}
     student.card.notes = {"validation_scores": behind, "training_scores": behind}
     assert better_of(student, teacher, judges, held_out).card.notes["chosen"] == chosen
+
+
+@pytest.mark.parametrize("blended", [True, False])
+def test_a_student_is_blended_with_its_teacher_unless_that_is_worse(project, teacher, blended):
+    judges, ruined = read_dataset(project / "test.json").images[:2], deepcopy(teacher)
+    ruined.mask_head.masks.weight.data *= -0.5
+    student, other = (ruined, teacher) if blended else (teacher, ruined)
+    expected = teacher.mask_head.masks.weight.detach() * (0.25 if blended else 1)
+    blend_if_no_worse(student, other, judges, held_out=True)
+    assert torch.allclose(student.mask_head.masks.weight, expected)
+
+
+@pytest.mark.parametrize(("limit", "steps"), [({"minutes": 5}, 2), ({"steps": 3}, 3)])
+def test_by_the_clock_a_teacher_stops_before_it_learns_by_heart(project, monkeypatch, limit, steps):
+    monkeypatch.setattr("orgatk.training.schedule.FEWEST_OBJECTS", 0)
+    preset = replace(SMALL, training=replace(SMALL.training, crops_per_object=2, teacher_batch=2))
+    labeled = read_dataset(project / "labeled.json").sample(1)
+    two = labeled.with_images(image.labeled(image.objects[:2]) for image in labeled.images)
+    assert train_teacher(two, TrainingOptions(preset, Limit(**limit))).card.notes["steps"] == steps
 
 
 def test_a_student_that_is_worse_gives_way_to_its_teacher(project, teacher):

@@ -27,7 +27,8 @@ def train_teacher(
 
     It starts from ImageNet weights. The Mask R-CNN has the overlap judge and decomposition branch
     that `unmix` uses; DiskMask has no boxes, and nothing to unmix with. With neither --minutes nor
-    --steps, the time suits the device and the number of labels.
+    --steps, the time suits the device and the number of labels. Unless --steps is given, the
+    default preset stops before it would learn its labels by heart.
     """
     from orgatk.cli import destination
     from orgatk.cli.training import Request, read_labels, train_and_save

@@ -9,6 +9,8 @@ import time
 from dataclasses import dataclass, field
 
 PAPER_STEPS = 180_000
+FEWEST_OBJECTS = 100
+"""However few the labels, a network needs as long as for this many to learn to outline at all."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ def default_minutes(objects: int, device: str) -> float:
     """More labels take longer to learn, and a GPU gets there sooner."""
     on_cpu = min(max(math.sqrt(objects) * 0.75, 5), 30)
     return on_cpu / 4 if device == "cuda" else on_cpu
+
+
+def enough_steps(objects: int, crops_per_object: int | None, batch: int) -> int | None:
+    return crops_per_object and math.ceil(max(objects, FEWEST_OBJECTS) * crops_per_object / batch)
 
 
 def rate_factor(share: float, warmup_share: float, drops_at: tuple[float, ...] | None) -> float:

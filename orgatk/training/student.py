@@ -19,7 +19,8 @@ from orgatk.models.segmenter import Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.synthesis.augment import augment_image
 from orgatk.synthesis.painter import Painter, painted
-from orgatk.training.calibration import affordable, calibrate_threshold, same_count
+from orgatk.training.calibration import affordable, same_count
+from orgatk.training.choice import better_of, blend_if_no_worse
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
 from orgatk.training.supervised import (
@@ -37,8 +38,6 @@ ROUNDS = 10
 PASSES_PER_CROP = 0.12
 """Predictions for each unlabelled crop trained on, so that relabelling takes a tenth as long."""
 DOUBTFUL_SCORE = 0.25
-LEARNT_BY_HEART = 10.0
-"""A teacher leads even a better student by several points of mAP on its own training images."""
 MOST_PAINTED = 300
 """The synthetic images kept at once, where a generator is given but no set of them."""
 
@@ -66,6 +65,8 @@ class StudentObjective(SupervisedObjective):
         self.rng = np.random.default_rng(seed)
         self.order = self.rng.permutation(len(sources.pseudo))
         self.relabeled = self.steps_since = 0
+        self.teacher: Segmenter | None = None
+        """One to blend the result with."""
         self.redrawn: dict[int, int] = {}
         """For each synthetic image that has been replaced, the pseudo-labelled one behind it."""
         if painter and not sources.synthetic:
@@ -81,6 +82,11 @@ class StudentObjective(SupervisedObjective):
             count = int(PASSES_PER_CROP * crops / self.recipe.poses) + 1
             self._relabel(min(count, len(self.order)))
             self.steps_since = 0
+
+    def scores(self, final: bool) -> dict[str, float]:
+        if final and self.teacher and (judges := self.val or self.probe):
+            blend_if_no_worse(self.average, self.teacher, judges, held_out=bool(self.val))
+        return super().scores(final)
 
     def state(self) -> dict[str, Any]:
         pseudo, synthetic = self.sources.pseudo, self.sources.synthetic
@@ -171,7 +177,7 @@ def train_student(
     sources = Sources(*(taught(part, model) if part else [] for part in parts))
     read_all(sources.synthetic)
 
-    recipe = options.preset.training
+    recipe = suited(options.preset.training, sources)
     trained = bool(teacher or options.init)
     if trained:
         rate = recipe.learning_rate * recipe.student_rate_factor
@@ -192,7 +198,8 @@ def train_student(
     )
     if teacher:
         objective.average.load_state_dict(teacher.state_dict())
-    if teacher and not options.val:
+        objective.teacher = teacher if recipe.blend_with_teacher else None
+    if teacher and sources.real and not options.val:
         # A few training images, long since learnt, give a student too low a threshold.
         sample = affordable(sources.pseudo, teacher.card.framing.scale)
         objective.census = list(predict_images(sample, teacher, teacher.card.threshold))
@@ -205,20 +212,12 @@ def train_student(
     return student
 
 
-def better_of(
-    student: Segmenter, teacher: Segmenter, judges: Sequence[Image], held_out: bool
-) -> Segmenter:
-    where = "validation" if held_out else "training"
-    ours = student.card.notes[f"{where}_scores"]["map"]
-    theirs = calibrate_threshold(teacher, judges)["map"]
-    name = "student" if ours >= theirs - (0 if held_out else LEARNT_BY_HEART) else "teacher"
-    log.info(
-        "Keeping the %s: on the %s images, the student has %.1f mAP and the teacher %.1f",
-        *(name, where, ours, theirs),
-    )
-    chosen = student if name == "student" else teacher
-    chosen.card.notes["chosen"] = name
-    return chosen
+def suited(recipe: SegmenterTraining, sources: Sources) -> SegmenterTraining:
+    """Many labels can be seen more often before they are learnt by heart."""
+    if not sources.pseudo or sum(len(i.objects) for i in sources.real) < recipe.many_objects:
+        return recipe
+    labeled, unlabeled = recipe.labeled_batch + 1, recipe.unlabeled_batch - 1
+    return replace(recipe, labeled_batch=labeled, unlabeled_batch=unlabeled)
 
 
 def _blueprint(model: Segmenter) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from orgatk import launch
 from orgatk.data.dataset import Dataset, Image, fingerprint
 from orgatk.data.flat import with_hidden_ignored
 from orgatk.data.points import with_points
@@ -100,8 +101,14 @@ def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     model = starting_model(labeled, options)
     suggest_diskmask(labeled, model)
     sources = Sources(taught(labeled, model), [], [])
-    objective = SupervisedObjective(model, sources, options.preset.training, options.val)
-    return fit(objective, options, "Teacher")
+    recipe = options.preset.training
+    objective = SupervisedObjective(model, sources, recipe, options.val)
+    batch = recipe.teacher_batch * objective.sampler.batch_factor * launch.processes()
+    enough = schedule.enough_steps(len(labeled.objects), recipe.crops_per_object, batch)
+    teacher = fit(objective, options, "Teacher", enough)
+    if not options.limit.steps and teacher.card.notes["steps"] == enough:
+        log.info("It stopped early: with more steps it would learn these few labels by heart")
+    return teacher
 
 
 def real_labels(dataset: Dataset) -> Dataset:
@@ -143,8 +150,10 @@ def suggest_diskmask(labeled: Dataset, model: Segmenter) -> None:
         log.info("These objects are long and thin. --arch diskmask outlines such objects better")
 
 
-def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> Segmenter:
-    """Check every image, train, and calibrate."""
+def fit(
+    objective: SupervisedObjective, options: TrainingOptions, task: str, enough: int | None = None
+) -> Segmenter:
+    """Check every image, train, and calibrate. By the clock, it stops after `enough` steps."""
     sources, recipe, card = objective.sources, objective.recipe, objective.card
     seen = read_all([*sources.real, *sources.pseudo])
     if leaked := len(read_all(objective.val) & seen):
@@ -153,7 +162,7 @@ def fit(objective: SupervisedObjective, options: TrainingOptions, task: str) -> 
     objects = sum(len(image.objects) for image in sources.real)
     minutes = schedule.default_minutes(objects, options.device.type)
     limit = options.limit.or_else(recipe.steps, minutes)
-    steps = loop.train(objective, options, limit, task)
+    steps = loop.train(objective, options, replace(limit, steps=limit.steps or enough), task)
 
     model = objective.average
     model.file = None
