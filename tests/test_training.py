@@ -133,6 +133,15 @@ def test_labels_that_sit_off_their_objects_are_measured_and_matched(project, tea
         assert teacher.card.framing.label_offset == pytest.approx((1, 0), abs=0.3)
 
 
+def test_with_no_labels_a_student_counts_as_its_teacher_does(project, teacher):
+    pseudo = read_dataset(project / "test.json").sample(2)
+    scores = sorted(i.score for i in predict_dataset(pseudo, teacher).objects)
+    teacher.card.threshold = (scores[-3] + scores[-4]) / 2
+    student = train_student(None, options(2), teacher=teacher, pseudo=pseudo)
+    third = sorted(i.score for i in predict_dataset(pseudo, student, 0.05).objects)[-3]
+    assert student.card.threshold == round(third, 3)
+
+
 def test_with_no_val_a_student_finds_as_many_objects_as_its_teacher(project, teacher):
     labeled, pseudo = (read_dataset(project / name) for name in ("labeled.json", "test.json"))
     teacher.card.threshold = float(

@@ -48,7 +48,8 @@ def train_student(
     """Train on real, pseudo-labelled and synthetic images.
 
     Each source is optional. A moving average of the student, the EMA teacher, relabels the
-    pseudo-labelled images as training goes on, and is the model that is saved.
+    pseudo-labelled images as training goes on, and is the model that is saved, blended with
+    --teacher unless that scores worse.
     """
     from orgatk.cli import destination
     from orgatk.cli.loading import open_painter, open_segmenter

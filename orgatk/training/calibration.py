@@ -52,9 +52,13 @@ def calibrate_threshold(
 
     It finds as many objects as `census` holds or, with none, has the best F1 on `images`.
     """
-    counted = same_count(census, predict_images(census, model, TAIL_SCORE)) if census else None
-    model.card.threshold, scores = scores_at(model, images, counted and round(counted, 3))
+    model.card.threshold, scores = scores_at(model, images, counting_threshold(model, census))
     return scores
+
+
+def counting_threshold(model: Segmenter, census: Sequence[Image]) -> float | None:
+    counted = same_count(census, predict_images(census, model, TAIL_SCORE)) if census else None
+    return counted and round(counted, 3)
 
 
 def scores_at(

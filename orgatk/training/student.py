@@ -199,7 +199,7 @@ def train_student(
     if teacher:
         objective.average.load_state_dict(teacher.state_dict())
         objective.teacher = teacher if recipe.blend_with_teacher else None
-    if teacher and sources.real and not options.val:
+    if teacher and not options.val:
         # A few training images, long since learnt, give a student too low a threshold.
         sample = affordable(sources.pseudo, teacher.card.framing.scale)
         objective.census = list(predict_images(sample, teacher, teacher.card.threshold))

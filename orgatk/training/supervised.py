@@ -77,16 +77,17 @@ class SupervisedObjective:
 
     def scores(self, final: bool) -> dict[str, float]:
         """The last ones also settle the threshold."""
-        where = "validation" if self.val else "training"
+        where, scores = "validation" if self.val else "training", {}
         if final and (judges := self.val or self.probe):
             scores = self.final_scores[where] = calibration.calibrate_threshold(
                 self.average, judges, self.census
             )
+        elif final:
+            counted = calibration.counting_threshold(self.average, self.census)
+            self.card.threshold = counted or self.card.threshold
         elif self.val:
             judges = calibration.affordable(self.val, self.card.framing.scale)
             scores = calibration.scores_at(self.average, judges)[1]
-        else:
-            return {}
         return {f"{where}_{name}": value for name, value in scores.items()}
 
     def state(self) -> dict[str, Any]:
