@@ -45,16 +45,17 @@ class BoxHead(nn.Module):
         return output[:, 4:], OFFSET_SCALE * output[:, :4]
 
     def class_loss(
-        self, logits: Tensor, positive: Tensor, classes: Tensor, weights: Tensor
+        self, logits: Tensor, positive: Tensor, classes: Tensor, weights: Tensor, heaviest: Tensor
     ) -> Tensor:
-        """`positive` indexes the RoIs that are objects, and `classes` are theirs."""
+        """`positive` indexes the RoIs that are objects, and `classes` are theirs.
+
+        `heaviest` is the largest weight of any image, since there may be no RoI at all.
+        """
         targets = torch.zeros_like(logits).index_put_((positive, classes), logits.new_ones(()))
         errors = sigmoid_focal_loss(
             logits, targets, self.config.focal_alpha, self.config.focal_gamma
         )
-        return (errors.sum(1) * weights).sum() / weights[positive].sum().clamp(
-            min=8 * weights.max()
-        )
+        return (errors.sum(1) * weights).sum() / weights[positive].sum().clamp(min=8 * heaviest)
 
     @staticmethod
     def box_loss(offsets: Tensor, boxes: Tensor, truths: Tensor, weights: Tensor) -> Tensor:

@@ -130,7 +130,9 @@ class MaskRCNN(Segmenter):
         positive, weights = (best >= POSITIVE_IOU).nonzero()[:, 0], batch.weights[images]
         logits, offsets = self.box_head(pool.features, rois, images)
         rois, offsets, match = rois[positive], offsets[positive], match[positive]
-        losses["class"] = self.box_head.class_loss(logits, positive, batch.classes[match], weights)
+        losses["class"] = self.box_head.class_loss(
+            logits, positive, batch.classes[match], weights, batch.weights.max()
+        )
         losses["box"] = self.box_head.box_loss(offsets, rois, true_boxes[match], weights[positive])
 
         # The mask head learns from boxes like those it will be given, and from nearly true ones.
