@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint demo reference
+.PHONY: builtin install test lint demo reference
 
 install: .venv/.installed
 
@@ -25,3 +25,6 @@ demo: install
 
 reference: install
 	$(BIN)/python -m scripts.reference
+
+builtin: install
+	$(BIN)/python -m scripts.train_builtin

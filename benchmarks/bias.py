@@ -11,10 +11,10 @@ from benchmarks.harness import Results, print_table
 from benchmarks.inputs import plate
 from benchmarks.m_orgaquant import DataArg
 from orgatk.data.dataset import Image
-from orgatk.data.simulate import Scene
 from orgatk.formats.datasets import read_dataset
 from orgatk.metrics.matching import HIT_IOU, Comparison
 from orgatk.metrics.pairing import pair_images
+from orgatk.simulation.scene import Scene
 
 HEADER = "Fields", "Objects a field", "Count, %", "Total area, %", "An object's area, %", "False"
 REAL_GROUPS = "Sparsest", "Sparse", "Dense", "Densest"

@@ -8,11 +8,11 @@ import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
-from orgatk.data.simulate import Scene
 from orgatk.formats import rle
 from orgatk.formats.datasets import write_dataset
 from orgatk.formats.images import EncodedImage, encode_png
 from orgatk.pipeline.simulation import simulate_dataset
+from orgatk.simulation.scene import Scene
 
 DISTINCT_FIELDS = 50
 SEED = 1000

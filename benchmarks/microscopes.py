@@ -14,11 +14,11 @@ from benchmarks.harness import Results, figures, print_table, scores
 from orgatk.data.dataset import Image, Instance
 from orgatk.data.light import resized
 from orgatk.data.mask import Mask
-from orgatk.data.simulate import Scene
 from orgatk.data.warp import scaling, warp_mask
 from orgatk.formats.datasets import write_dataset
 from orgatk.formats.images import EncodedImage, encode_png
 from orgatk.pipeline.simulation import simulate_dataset
+from orgatk.simulation.scene import Scene
 
 LABELED, TESTED = 15, 30
 SHOWN = "map", "f1", "severe_recall"

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import typer
 
-from orgatk.data.simulate import Scene
 from orgatk.inference.predict import TAIL_SCORE, predict_dataset
 from orgatk.models.device import choose_device
 from orgatk.pipeline.evaluation import evaluate
 from orgatk.pipeline.simulation import simulate_dataset
 from orgatk.presets import PAPER
+from orgatk.simulation.scene import Scene
 from orgatk.training.options import TrainingOptions
 from orgatk.training.schedule import Limit
 from orgatk.training.supervised import train_teacher

@@ -11,7 +11,7 @@ import typer
 
 from benchmarks import inputs
 from benchmarks.harness import Results, orgatk, print_table, scores
-from orgatk.data.simulate import Scene
+from orgatk.simulation.scene import Scene
 
 SMALL_FIELDS = Scene(96, 2)
 BY_IMAGES = [

@@ -25,7 +25,7 @@ from benchmarks.harness import (
     steady,
     timed,
 )
-from orgatk.data.simulate import Scene
+from orgatk.simulation.scene import Scene
 
 Row = tuple[str, ...]
 HEADER = "Job", "Peer", "orgatk", "The peer", "Ratio", "Start-up, s", "Peak, MB"

@@ -11,11 +11,11 @@ import typer
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
 from orgatk.data.overlap import ious, shared_areas
-from orgatk.data.simulate import Scene
 from orgatk.inference.unmix import unmix_dataset
 from orgatk.models.device import choose_device
 from orgatk.models.model_file import load_segmenter
 from orgatk.pipeline.simulation import simulate_dataset
+from orgatk.simulation.scene import Scene
 
 PAIRS = 200
 MIN_IOU = 0.75

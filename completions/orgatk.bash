@@ -14,7 +14,7 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         run)
-            flags="-o --output --unlabeled --val --test --minutes --steps --preset --arch --points --augment --channel --plane --strategy --no-unmix --init --weights --force --skip-bad --seed --device --print-script --help"
+            flags="-o --output --unlabeled --val --test --minutes --steps --preset --arch --points --augment --channel --plane --strategy --no-unmix --init --imagenet --weights --force --skip-bad --seed --device --print-script --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
@@ -29,11 +29,12 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         predict)
-            flags="--model -o --output --min-score --poses --diameter --channel --plane --no-unmix --shard --skip-bad --device --images --help"
+            flags="--model -o --output --min-score --poses --diameter --min-diameter --channel --plane --no-unmix --shard --skip-bad --device --images --help"
             case $previous in
                 --min-score) values="" ;;
                 --poses) values="" ;;
                 --diameter) values="" ;;
+                --min-diameter) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;
                 --shard) values="" ;;
@@ -83,7 +84,7 @@ _orgatk() {
             case $previous in
             esac ;;
         train-teacher)
-            flags="-o --output --minutes --steps --preset --arch --points --augment --val --init --weights --force --seed --device --images --help"
+            flags="-o --output --minutes --steps --preset --arch --points --augment --val --init --imagenet --weights --force --seed --device --images --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
@@ -152,7 +153,7 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         train-student)
-            flags="--teacher --pseudo --synthetic --gan -o --output --no-relabel --keep-better --no-unmix --minutes --steps --preset --arch --augment --val --init --weights --force --seed --device --images --help"
+            flags="--teacher --pseudo --synthetic --gan -o --output --no-relabel --keep-better --no-unmix --minutes --steps --preset --arch --augment --val --init --imagenet --weights --force --seed --device --images --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
@@ -163,12 +164,15 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         simulate)
-            flags="-o --output -n --count --size --objects --overlap --color --seed --help"
+            flags="-o --output -n --count --size --objects --overlap --diameter --kind --optics --messy --varied --color --seed --help"
             case $previous in
                 -n|--count) values="" ;;
                 --size) values="" ;;
                 --objects) values="" ;;
                 --overlap) values="" ;;
+                --diameter) values="" ;;
+                --kind) values="cystic dense budded loose spheroid" ;;
+                --optics) values="brightfield oblique phase fluorescence" ;;
                 --seed) values="" ;;
             esac ;;
         download)

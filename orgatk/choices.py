@@ -8,9 +8,15 @@ Augmentation = Literal["crop", "flip", "rotation", "scale", "elastic", "curves"]
 Style = Literal["contours", "masks"]
 Strategy = Literal["none", "S", "R", "T", "SR", "ST", "RT", "SRT"]
 FidNetwork = Literal["inception-v3", "pytorch-fid"]
+Morphology = Literal["cystic", "dense", "budded", "loose", "spheroid"]
+Optics = Literal["brightfield", "oblique", "phase", "fluorescence"]
 ExportFormat = Literal["isat", "labelme", "imagej", "geojson", "yolo", "labels"]
 SourceFormat = Literal["coco", ExportFormat, "masks", "images"]
 
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
 MOST_POSES = 8
 """Four right angles, each also mirrored."""
+
+
+def can_unmix(architecture: str | None) -> bool:
+    return architecture != "diskmask"

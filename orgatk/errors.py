@@ -1,7 +1,13 @@
 """Errors that the user can put right."""
 
+from collections.abc import Sequence
+
 SOME_UNREADABLE = 3
 """The exit status of a command that did its work on all but some broken images."""
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most)
 
 
 class OrgatkError(Exception):

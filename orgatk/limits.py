@@ -18,6 +18,8 @@ MODEL_WIDTH = 1024
 MODEL_DEPTHS = {"downsamplings": 6, "residual_blocks": 12, "outer_kernel": 9, "slots": 16}
 MODEL_SCALES = 0.001, 20.0
 """How far a model may resize an image."""
+ZOOM = 16
+"""Between a model's own images and others. A calibration that claims more is taken to be wrong."""
 
 
 def require_size(height: int, width: int) -> tuple[int, int]:

@@ -52,6 +52,8 @@ class MaskRCNNConfig:
     unmixing_rois: int = 6
     score_masks: bool = True
     """Multiply each score by the mask's predicted IoU and its certainty."""
+    tiny_side: int = 0
+    """Under this length the mask counts for less in the score, since any tiny edge is unsure."""
     box_nms_iou: float = 0.55
     slots: int = 5
     slot_homing: float = 4.0
@@ -122,6 +124,8 @@ class SegmenterTraining:
     """The mean number laid on a labelled crop. Other crops get a third as many."""
     strong_shares: tuple[float, float] = (0.3, 0.7)
     """Of the labelled crops and of the others, those that get strong augmentation."""
+    captions: float = 0.12
+    """The share of crops on which a scale bar or a time stamp is written."""
     poses: int = 3
     """How many vote on each pseudo-label, in `run` and in relabelling."""
     calibrate_offset: bool = True
@@ -170,7 +174,7 @@ class Preset:
 
 DEFAULT = Preset(
     "default",
-    MaskRCNNConfig(dropout=0.4),
+    MaskRCNNConfig(dropout=0.4, tiny_side=16),
     SegmenterTraining(crops_per_object=32),
     GeneratorConfig(),
     GanTraining(),
@@ -230,6 +234,7 @@ PAPER = Preset(
         augmentations=("crop", "flip", "scale"),
         made_overlaps=0.0,
         strong_shares=(0.0, 1.0),
+        captions=0.0,
         poses=1,
         blend_with_teacher=False,
         calibrate_offset=False,
@@ -269,9 +274,24 @@ PAPER_DISKMASK = replace(
     PAPER,
     segmenter=DiskMaskConfig(context_channels=0, drop_share=0.5, score_disks=False),
     training=replace(
-        DISKMASK.training, augmentations=("crop", "flip", "rotation"), made_overlaps=0
+        DISKMASK.training, augmentations=("crop", "flip", "rotation"), made_overlaps=0, captions=0
     ),
 )
+
+FOR_BUILTIN = replace(
+    DEFAULT,
+    segmenter=MaskRCNNConfig(tiny_side=16),
+    training=SegmenterTraining(
+        backbone_rate_factor=0.3,
+        teacher_batch=3,
+        scale_jitter=0.3,
+        made_overlaps=0,
+        strong_shares=(0.2, 0.2),
+        captions=0.03,
+        calibrate_offset=False,
+    ),
+)
+"""The built-in model's. Simulated images are too many to overfit, and their labels are exact."""
 
 FAST = replace(
     DEFAULT,

@@ -7,12 +7,12 @@ from pathlib import Path
 import torch
 import typer
 
-from orgatk.data.simulate import Scene
 from orgatk.formats.datasets import read_dataset, write_dataset
 from orgatk.inference.predict import predict_dataset
 from orgatk.models.model_file import save_segmenter
 from orgatk.pipeline.simulation import simulate_dataset
 from orgatk.presets import FAST, GeneratorConfig
+from orgatk.simulation.scene import Scene
 from orgatk.synthesis.painter import save_painter, synthesize
 from orgatk.synthesis.sketch import contour_set
 from orgatk.training.gan import train_gan

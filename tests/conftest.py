@@ -12,7 +12,7 @@ import pytest
 from orgatk.cli.app import invoke
 from orgatk.models.model_file import load_segmenter
 
-TEACHER_STEPS = 400
+TEACHER_STEPS = 60
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40

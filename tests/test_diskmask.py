@@ -67,7 +67,9 @@ def test_diskmask_learns_and_runs_through_the_pipeline(cli, project):
     cli(f"predict {project}/test.json --model disk.safetensors --min-score 0.05 -o found.json")
     found = read_dataset(Path("found.json"))
     assert evaluate(read_dataset(project / "test.json"), found).scores["ap50"] > 50
-    assert "no unmixing heads" in cli("unmix found.json", expect=1).err
+    assert "no unmixing heads" in cli("unmix found.json --model disk.safetensors", expect=1).err
+    cli("unmix found.json -o unmixed.json")
+    assert read_dataset(Path("unmixed.json")).made_with.path == Path("builtin")
     cli(f"unmix found.json --model {project}/teacher.safetensors")
 
     sources = f"{project}/test.json --unlabeled {project}/unlabeled.json"

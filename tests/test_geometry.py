@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 from orgatk.data.compositor import cutouts, lay_over
-from orgatk.data.light import relight
 from orgatk.data.mask import Mask
 from orgatk.data.overlap import distinct, ious, overlapped_shares
-from orgatk.data.simulate import Scene, draw_field
 from orgatk.data.warp import similarity, translation, warp, warp_mask
 from orgatk.models.framing import Framing
 from tests.helpers import dense, disc, image_of, square
@@ -43,17 +41,13 @@ def test_a_mask_moved_off_the_image_is_empty():
 
 @pytest.mark.parametrize("scale", [1, 0.7])
 @pytest.mark.parametrize("white", [97, 128, 254, 255])
-def test_shading_is_the_very_same_at_any_bit_depth(white, scale):
+@pytest.mark.parametrize("trusts_zero", [False, True])
+def test_shading_is_the_very_same_at_any_bit_depth(white, scale, trusts_zero):
     picture = np.random.default_rng(0).integers(white + 1, size=(64, 64), dtype=np.uint8)
-    shading = Framing(scale=scale).shading
+    shading = Framing(scale=scale, trusts_zero=trusts_zero).shading
     deep, real = picture.astype(np.uint16) * 257, (picture / 255).astype(np.float32)
     for form in deep, real, np.dstack([picture] * 3):
         assert (shading(form) == shading(picture)).all()
-
-
-def test_shading_relights_to_the_image():
-    picture = draw_field(Scene(128), np.random.default_rng(0))[0]
-    np.testing.assert_allclose(relight(*Framing().split(picture))[..., 0], picture, atol=0.1)
 
 
 def test_only_isolated_objects_are_lifted_and_they_add_where_laid():
@@ -64,13 +58,3 @@ def test_only_isolated_objects_are_lifted_and_they_add_where_laid():
     canvas = np.full((64, 64, 1), -2, np.float32)
     lay_over(canvas, cutout.shading, translation(cutout.left + 20, cutout.top))
     np.testing.assert_allclose(canvas[..., 0], -2.0 - dense(disc(35, 15, 6), 64, 64), atol=1e-4)
-
-
-@pytest.mark.parametrize("color", [False, True])
-def test_simulated_organoids_are_dark_where_their_masks_are_and_overlap(color):
-    pixels, masks = draw_field(Scene(objects=15, color=color), np.random.default_rng(1))
-    assert pixels.shape == ((256, 256, 3) if color else (256, 256))
-    assert overlapped_shares(masks).max() > 0.2
-    shading = Framing().shading(pixels)
-    covered = dense(Mask.union(masks), 256, 256)
-    assert shading[covered].mean() < shading[~covered].mean() - 0.1

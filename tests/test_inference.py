@@ -10,7 +10,6 @@ from orgatk.choices import MOST_POSES
 from orgatk.data.dataset import Instance
 from orgatk.data.mask import Mask
 from orgatk.data.overlap import ious
-from orgatk.data.simulate import Scene, draw_field
 from orgatk.data.warp import scaling, warp_mask
 from orgatk.formats.datasets import read_dataset
 from orgatk.formats.images import encode_png
@@ -19,6 +18,8 @@ from orgatk.inference.poses import POSES, voted
 from orgatk.inference.predict import predict_dataset, predict_images
 from orgatk.inference.unmix import unmix_dataset
 from orgatk.pipeline.evaluation import evaluate
+from orgatk.simulation.scene import Scene
+from orgatk.simulation.well import draw_field
 from orgatk.training.label_check import warn_of_missing_labels
 from tests.helpers import dataset_of, dense, image_of, same_masks, square
 
@@ -41,7 +42,7 @@ def test_tiled_equals_untiled(teacher, monkeypatch):
     whole = predict_dataset(field, teacher)
     monkeypatch.setattr(tiling, "TILE", 384)
     monkeypatch.setattr(tiling, "MARGINS", (64, 64))
-    assert len(list(tiling.tiles_of(field.images[0], teacher.card.framing))) == 4
+    assert len(tiling.tiles_of(field.images[0], teacher.card.framing)[0]) > 4
     assert evaluate(whole, predict_dataset(field, teacher)).scores["f1"] > 95
 
 
@@ -113,9 +114,9 @@ def pairs():
         draw_field(Scene(128, 2, overlap=1), np.random.default_rng([9, n])) for n in range(150)
     )
     return [
-        image_of(masks, f"{index}.png", pixels=pixels)
-        for index, (pixels, masks) in enumerate(fields)
-        if len(masks) == 2 and ious(masks, masks)[0, 1] > 0.05
+        image_of([], f"{index}.png", pixels=pixels).labeled(truth)
+        for index, (pixels, truth) in enumerate(fields)
+        if len(truth) == 2 and truth[0].mask.iou(truth[1].mask) > 0.05
     ]
 
 

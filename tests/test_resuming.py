@@ -108,7 +108,7 @@ def test_labelling_resumes_but_redoes_a_changed_image(cli, project, at_call, mon
     monkeypatch.setattr(engine, "CPU_PIXELS_PER_BATCH", 1)
     shutil.copytree(project / "images", "plate", ignore=lambda _, names: sorted(names)[6:])
     line = f"{command} plate --model {project}/teacher.safetensors --device cpu"
-    read = at_call(engine, "_read", 5, interrupt)
+    read = at_call(engine, "tiles_of", 5, interrupt)
     cli(f"{line} -o parts.json", expect=130)
     shutil.copy(project / "images/00020.png", Path("plate", read[0][0].name))
     cli(f"{line} -o parts.json")
@@ -123,7 +123,7 @@ def test_other_settings_do_not_resume(cli, project, at_call, monkeypatch):
     line = (
         f"predict {project}/test.json --model {project}/teacher.safetensors -o a.json --device cpu"
     )
-    at_call(engine, "_read", 4, interrupt)
+    at_call(engine, "tiles_of", 4, interrupt)
     cli(f"{line} --min-score 1", expect=130)
     cli(line)
     document = load_json(Path("a.json"))

@@ -5,10 +5,11 @@ import pytest
 from orgatk.choices import STRATEGIES
 from orgatk.data.dataset import Appearance
 from orgatk.data.mask import Mask
-from orgatk.data.simulate import Scene, draw_field
 from orgatk.formats.datasets import read_dataset
 from orgatk.inference.predict import predict_dataset
 from orgatk.pipeline.evaluation import evaluate
+from orgatk.simulation.scene import Scene
+from orgatk.simulation.well import draw_field
 from orgatk.synthesis.appearance import class_of, class_thresholds, measured
 from orgatk.synthesis.augment import augment_dataset
 from orgatk.synthesis.painter import load_painter, synthesize
@@ -83,9 +84,9 @@ def test_the_teacher_finds_what_the_generator_was_told_to_draw(project, teacher)
 
 @pytest.mark.parametrize(("color", "bits", "style"), [(True, 8, "contours"), (False, 16, "masks")])
 def test_images_come_out_at_the_size_colour_and_depth_that_went_in(color, bits, style):
-    pixels, masks = draw_field(Scene(96, 5, color=color), np.random.default_rng(0))
+    pixels, truth = draw_field(Scene(96, 5, color=color), np.random.default_rng(0))
     pixels = pixels.astype(f"uint{bits}") * (1 if bits == 8 else 16)
-    contours, _ = contour_set([dataset_of(image_of(masks, pixels=pixels))], style)
+    contours, _ = contour_set([dataset_of(image_of([], pixels=pixels).labeled(truth))], style)
     painter = train_gan(contours, TrainingOptions(limit=Limit(steps=2)))
     layout = dataset_of(image_of([disc(20, 20, 9), disc(26, 20, 9)], size=(46, 62)))
     [image] = synthesize(layout, painter).images

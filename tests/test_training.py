@@ -7,6 +7,7 @@ import torch
 
 from orgatk.data.dataset import ORGANOID, Category, Instance
 from orgatk.data.flat import with_hidden_ignored
+from orgatk.data.mask import Mask
 from orgatk.data.overlap import ious
 from orgatk.data.warp import translation, warp_mask
 from orgatk.formats.datasets import read_dataset
@@ -20,7 +21,7 @@ from orgatk.training.choice import better_of, blend_if_no_worse
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
 from orgatk.training.schedule import Limit, ema_decay, rate_factor
-from orgatk.training.student import StudentObjective, suited, train_student
+from orgatk.training.student import StudentObjective, rebalanced, train_student
 from orgatk.training.supervised import train_teacher
 from tests.helpers import SMALL, dataset_of, dense, disc, image_of, same_masks, square
 
@@ -52,7 +53,7 @@ def test_papers_batch_is_four_labelled_and_two_unlabelled_weighted_by_lambda():
 @pytest.mark.parametrize(("images", "labeled"), [(1, [0]), (400, [0, 1])])
 def test_the_default_student_sees_mostly_unlabelled_crops_that_count_alike(images, labeled):
     sources = Sources([image_of([disc(30, 30, 9)])] * images, [image_of([])], [])
-    recipe = suited(replace(SMALL.training, made_overlaps=0), sources)
+    recipe = rebalanced(replace(SMALL.training, made_overlaps=0), sources)
     batch = Sampler(sources, Card((ORGANOID,)), recipe)(np.random.default_rng(0))
     assert (batch.weights.tolist(), batch.truths.images.tolist()) == ([1] * 5, labeled)
 
@@ -104,16 +105,18 @@ def test_a_seed_fixes_the_result_and_the_file_holds_it_all(project, tmp_path):
 def test_categories_are_kept_and_learnt():
     rng, images = np.random.default_rng(0), []
     for index in range(4):
-        dark, light = (disc(x, int(rng.integers(20, 76)), 11) for x in rng.permutation([24, 70]))
-        pixels = (128 - 70 * dense(dark, 96, 96) + 90 * dense(light, 96, 96)).astype(np.uint8)
+        solid, hollow = (disc(x, int(rng.integers(20, 76)), 11) for x in rng.permutation([24, 70]))
+        lumen = disc(hollow.x + 11, hollow.y + 11, 8)
+        tissue = dense(Mask.union([solid, hollow.without(lumen)]), 96, 96)
+        pixels = (170 - 90 * tissue).astype(np.uint8)
         images.append(
             image_of([], f"{index}.png", pixels=pixels).labeled(
-                [Instance(dark, 3), Instance(light, 8)]
+                [Instance(solid, 3), Instance(hollow, 8)]
             )
         )
-    labeled = replace(dataset_of(*images), categories=(Category(3, "dark"), Category(8, "light")))
+    labeled = replace(dataset_of(*images), categories=(Category(3, "dense"), Category(8, "cyst")))
     preset = replace(SMALL, training=replace(SMALL.training, made_overlaps=0))
-    model = train_teacher(labeled, TrainingOptions(preset, Limit(steps=70)))
+    model = train_teacher(labeled, TrainingOptions(preset, Limit(steps=200)))
     found = predict_dataset(labeled, model)
     assert found.categories == labeled.categories
     for truth, image in zip(images, found.images, strict=True):

@@ -28,6 +28,7 @@ class Review:
     verdicts: dict[Instance, Verdict]
     """For those, and then for the true objects that were missed."""
     doubt: float
+    """Up to 1, and over that for an image that the outlines do not account for."""
 
 
 def reviews(dataset: Dataset, truth: Dataset | None = None) -> Iterator[Review]:
@@ -45,7 +46,10 @@ def reviews(dataset: Dataset, truth: Dataset | None = None) -> Iterator[Review]:
             false_ids, missed = _errors(true, found)
             verdicts |= {i: "false" for i in image.objects if i.id in false_ids}
             verdicts |= dict.fromkeys(missed, "missed")
-        yield Review(image, verdicts, doubt(with_tail.objects, dataset.threshold))
+        unsure = doubt(with_tail.objects, dataset.threshold)
+        yield Review(
+            image, verdicts, 1 + (image.unexplained or 0) if image.is_unexplained else unsure
+        )
 
 
 def _errors(truth: Image, found: Image) -> tuple[set[int | None], list[Instance]]:

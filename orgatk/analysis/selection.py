@@ -69,7 +69,9 @@ def choose(
         raise OrgatkError(f"{dataset.name} has no readable image that is new to the model.")
 
     if predictor:
-        candidates = sorted(candidates, key=lambda pick: -pick.doubt)[: DOUBTFUL_PER_PICK * count]
+        candidates.sort(key=lambda pick: -pick.doubt)
+        each = {pick.image: pick for pick in reversed(candidates) if pick.image.is_unexplained}
+        candidates = list(dict.fromkeys([*candidates[: DOUBTFUL_PER_PICK * count], *each.values()]))
     else:
         # The finest scale is mostly the camera's noise.
         contrast = np.array([pick.look[1:SCALES].sum() for pick in candidates])
@@ -104,7 +106,10 @@ def _candidates(
             if left <= i.mask.centre[0] < right and top <= i.mask.centre[1] < bottom
         )
         look = _look(pixels[top:bottom, left:right])
-        yield Pick(image, (left, top, right, bottom), look, doubt(inside, threshold))
+        unsure = doubt(inside, threshold)
+        if image.is_unexplained:  # Its liveliest crops hold what was missed.
+            unsure = 1 + float(look[1:SCALES].sum())
+        yield Pick(image, (left, top, right, bottom), look, unsure)
 
 
 def _starts(length: int, side: int) -> range:
@@ -113,7 +118,7 @@ def _starts(length: int, side: int) -> range:
 
 
 def _look(pixels: np.ndarray) -> np.ndarray:
-    level = shading = Framing().shading(pixels)[..., 0]
+    level = shading = Framing().shading(pixels)[..., 0] * Framing.contrast
     contrasts = []
     for _ in range(SCALES):
         coarser = cv2.pyrDown(level)
@@ -123,7 +128,10 @@ def _look(pixels: np.ndarray) -> np.ndarray:
 
 
 def _most_typical(candidates: Sequence[Pick], count: int) -> list[Pick]:
-    """Each pick brings the others nearest to a pick, from the least used folder, well and image."""
+    """Each pick brings the others nearest to a pick, from the least used folder, well and image.
+
+    Images that a model could not account for come first.
+    """
     looks = np.sqrt([pick.look for pick in candidates])
     looks /= looks.std(0) + 1e-9
     distances = np.array([np.linalg.norm(looks - look, axis=1) for look in looks])
@@ -137,7 +145,9 @@ def _most_typical(candidates: Sequence[Pick], count: int) -> list[Pick]:
     picks: list[Pick] = []
     while left and len(picks) < count:
         remaining = np.minimum(distances, nearest).sum(1)
-        best = min((tuple(used[part] for part in places[n]), remaining[n], n) for n in left)[-1]
+        unexplained = [n for n in left if images[n].is_unexplained and not used[images[n]]]
+        ranks = ((tuple(used[p] for p in places[n]), remaining[n], n) for n in unexplained or left)
+        best = min(ranks)[-1]
         nearest = np.minimum(nearest, distances[best])
         used.update(set(places[best]))
         left.remove(best)

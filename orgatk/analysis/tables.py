@@ -50,10 +50,18 @@ class Tables:
 
     def per_image(self) -> Table:
         rows = (
-            label | {"status": _status(image)} | self._totals([image])
+            label
+            | {"status": _status(image)}
+            | self._totals([image])
+            | {"unexplained_share": image.unexplained}
             for image, label in zip(self.images, self.labels, strict=True)
         )
-        return [*self.labels[0], "status", *self._total_columns], rows
+        return [
+            *self.labels[0],
+            "status",
+            *self._total_columns,
+            *self._if_predicted("unexplained_share"),
+        ], rows
 
     def per_group(self, keys: Sequence[str]) -> Table:
         if unknown := [key for key in keys if key not in {*self.labels[0], "category"}]:
@@ -69,9 +77,16 @@ class Tables:
             dict(zip(keys, values, strict=True))
             | {"images": len(images), "uncounted_images": sum(not i.is_outlined for i in images)}
             | self._totals(images, kind)
+            | {"unexplained_images": sum(image.is_unexplained for image in images)}
             for (kind, values), images in groups.items()
         )
-        return [*keys, "images", "uncounted_images", *self._total_columns], rows
+        return [
+            *keys,
+            "images",
+            "uncounted_images",
+            *self._total_columns,
+            *self._if_predicted("unexplained_images"),
+        ], rows
 
     def _object_rows(self) -> Iterator[Row]:
         filled = [pair for pair in zip(self.images, self.labels, strict=True) if pair[0].objects]
@@ -92,19 +107,27 @@ class Tables:
         if len(lost) < len(filled):  # Labels that come with no images at all are not at fault.
             self.unreadable += [name for name, _ in lost]
 
+    def _if_predicted(self, column: str) -> list[str]:
+        return [column] if any(image.unexplained is not None for image in self.images) else []
+
     @property
     def _total_columns(self) -> list[str]:
         return ["count", *(self.scale.named(name, 2) for name in AREAS)]
 
     def _totals(self, images: Sequence[Image], kind: str = "") -> Row:
-        """A sum that lacks an image would pass for a sparser well, so it is not given."""
+        """A sum that lacks an image would pass for a sparser well, so it is not given.
+
+        Nor is the 0 of an image that is full of something, but has no outline.
+        """
         areas, covered = [], 0.0
         for image in (image for image in images if image.is_outlined):
             of_kind = (i for i in image.objects if kind in ("", self.names[i.category]))
             masks = [instance.mask for instance in of_kind if self._counts(instance, image)]
             areas += [mask.area * self.scale.sizes[image] ** 2 for mask in masks]
             covered += covered_area(masks) * self.scale.sizes[image] ** 2
-        whole = all(image.is_outlined for image in images)
+        whole = all(
+            image.is_outlined and (image.objects or not image.is_unexplained) for image in images
+        )
         sums = (len(areas), sum(areas), covered) if whole else (None, None, None)
         median = statistics.median(areas) if areas else None
         return dict(zip(self._total_columns, (*sums, median), strict=True))
@@ -114,4 +137,6 @@ class Tables:
 
 
 def _status(image: Image) -> str:
+    if image.is_unexplained:
+        return "unexplained"
     return "counted" if image.is_outlined else image.status.value

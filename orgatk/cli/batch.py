@@ -1,7 +1,6 @@
 """What the commands that work through many images do alike."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from orgatk.cli import destination
@@ -19,14 +18,11 @@ def label_images(
     shard: Shard | None,
     skip_bad: bool,
     seed: int | None = None,
-    diameter: float | None = None,
 ) -> None:
     """Give `label` this process's images and what is done of them, and write its result."""
-    work = digest(*settings, diameter)
+    work = digest(*settings, dataset.notes.get("diameter"))
     with journal_for(path, work) as journal:
         result = label(shard.of(dataset, work) if shard else dataset.numbered(), journal)
-        if diameter:
-            result = replace(result, notes={**result.notes, "diameter": diameter})
         destination.require_some_read(result)
         destination.emit(result, path, seed)
     destination.end_batch(result.unreadable, skip_bad)

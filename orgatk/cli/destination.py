@@ -11,7 +11,7 @@ import typer
 
 from orgatk.cli.invocation import provenance
 from orgatk.data.dataset import Dataset
-from orgatk.errors import SOME_UNREADABLE, OrgatkError
+from orgatk.errors import SOME_UNREADABLE, OrgatkError, first_few
 from orgatk.formats import datasets, hdf5
 from orgatk.synthesis.sketch import sketcher_of
 
@@ -99,8 +99,7 @@ def require_some_read(dataset: Dataset) -> None:
 
 def end_batch(unreadable: Sequence[str], skip_bad: bool) -> None:
     if unreadable:
-        names = ", ".join(unreadable[:5]) + ", ..." * (len(unreadable) > 5)
-        log.warning("%d images could not be read: %s", len(unreadable), names)
+        log.warning("%d images could not be read: %s", len(unreadable), first_few(unreadable))
         if not skip_bad:
             raise typer.Exit(SOME_UNREADABLE)
 

@@ -76,7 +76,9 @@ def evaluate(
     if picture:
         destination.checked(picture, {".png"}, [whole])
     for model in [open_segmenter(path, device, diameter) for path in models or ()]:
-        found.append(evaluation.predictions_to_score(labels, model, min_score, not no_unmix))
+        found.append(
+            evaluation.predictions_to_score(labels, model, min_score, not no_unmix, diameter)
+        )
     results = [evaluation.evaluate(labels, each, min_score, severe) for each in found]
 
     if picture:

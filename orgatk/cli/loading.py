@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from orgatk import limits
 from orgatk.errors import OrgatkError
 from orgatk.models.header import read_header
 
@@ -10,24 +11,20 @@ if TYPE_CHECKING:
     from orgatk.models.segmenter import Segmenter
     from orgatk.synthesis.painter import Painter
 
-MOST_ZOOM = 16
-
 
 def open_segmenter(path: Path, device: str, diameter: float | None = None) -> "Segmenter":
+    """A `diameter` that the model cannot be brought to is refused too."""
     framing = read_header(path, "segmenter")["card"]["framing"]
-    if diameter and not 1 / MOST_ZOOM <= diameter / framing["diameter"] <= MOST_ZOOM:
+    if diameter and not 1 / limits.ZOOM <= diameter / framing["diameter"] <= limits.ZOOM:
         raise OrgatkError(
-            f"--diameter {diameter:g} is over {MOST_ZOOM} times away from the "
+            f"--diameter {diameter:g} is over {limits.ZOOM} times away from the "
             f"{framing['diameter']:g} px of {path}. Give it in pixels."
         )
 
     from orgatk.models.device import choose_device
     from orgatk.models.model_file import load_segmenter
 
-    model = load_segmenter(path, choose_device(device))
-    if diameter:
-        model.card.framing = model.card.framing.for_diameter(diameter)
-    return model
+    return load_segmenter(path, choose_device(device))
 
 
 def open_painter(path: Path, device: str) -> "Painter":

@@ -34,7 +34,8 @@ def measure(
     """Write a table of each organoid's size, shape and brightness.
 
     Column names end in their unit: um where every image is calibrated or --pixel-size is given,
-    and otherwise px. An image that is unreadable or unlabelled counts NA, never 0.
+    and otherwise px. An image that is unreadable or unlabelled counts NA, never 0, and so does
+    one that is full of something, but in which nothing was found.
     """
     from orgatk.analysis.tables import Tables
     from orgatk.cli import destination

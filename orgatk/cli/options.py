@@ -117,7 +117,11 @@ PixelSizeOpt = Annotated[
 ]
 DiameterOpt = Annotated[
     float | None,
-    length_option("PX", "The median object's width, at another magnification than the labels'."),
+    length_option("PX", "The median object's width. Without it: the scale is worked out."),
+]
+MinDiameterOpt = Annotated[
+    float | None,
+    length_option("PX", "Leave out narrower objects, which makes a large field quicker."),
 ]
 PosesOpt = Annotated[
     int,
@@ -144,7 +148,9 @@ ModelOutputOpt = Annotated[
     Path | None, output_option("FILE", "A .safetensors file. Without it: one beside the input.")
 ]
 FolderOpt = Annotated[Path, output_option("DIR", "The folder to write to.")]
-SegmenterOpt = Annotated[Path, path_option("--model", "FILE", "A teacher or a student.")]
+SegmenterOpt = Annotated[
+    Path, path_option("--model", "FILE", "A teacher or a student. Without it: builtin.")
+]
 
 MinutesOpt = Annotated[float | None, minutes_option("Fit the whole schedule into this time.")]
 StepsOpt = Annotated[
@@ -184,8 +190,12 @@ ValOpt = Annotated[
     path_option("--val", "FILE", "Held-out labels, to score on and choose the threshold by."),
 ]
 InitOpt = Annotated[Path | None, path_option("--init", "FILE", "A model to start from.")]
+ImagenetOpt = Annotated[
+    bool, typer.Option("--imagenet", help="Start from ImageNet, not from the built-in model.")
+]
 WeightsOpt = Annotated[
-    Path | None, path_option("--weights", "FILE", "ImageNet weights, in place of a download.")
+    Path | None,
+    path_option("--weights", "FILE", "ImageNet weights to start from, in place of a download."),
 ]
 NoUnmixOpt = Annotated[bool, typer.Option("--no-unmix", help="Leave merged masks as they are.")]
 JsonOpt = Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")]

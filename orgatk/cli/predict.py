@@ -1,5 +1,6 @@
 from typing import TYPE_CHECKING, Annotated
 
+from orgatk.builtin import BUILTIN
 from orgatk.cli import options as opt
 
 if TYPE_CHECKING:
@@ -9,7 +10,7 @@ if TYPE_CHECKING:
 
 def predict(
     sources: opt.ImagesArg,
-    model: opt.SegmenterOpt,
+    model: opt.SegmenterOpt = BUILTIN,
     output: opt.OutputOpt = None,
     min_score: Annotated[
         float | None,
@@ -19,6 +20,7 @@ def predict(
     ] = None,
     poses: opt.PosesOpt = 1,
     diameter: opt.DiameterOpt = None,
+    min_diameter: opt.MinDiameterOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
     no_unmix: opt.NoUnmixOpt = False,
@@ -29,8 +31,10 @@ def predict(
 ) -> None:
     """Outline every organoid in images.
 
-    An image that cannot be read is named and marked unreadable; the rest are written, and the
-    exit status is 3. If it is stopped, the same command carries on from where it was.
+    It needs no labels and no download. Images in which much is left without an outline are named
+    in a warning. An image that cannot be read is named and marked unreadable; the rest are
+    written, and the exit status is 3. If it is stopped, the same command carries on from where it
+    was.
     """
     from orgatk.cli import batch, destination
     from orgatk.cli.loading import open_segmenter
@@ -42,9 +46,12 @@ def predict(
     segmenter = open_segmenter(model, device, diameter)
 
     from orgatk.inference.predict import predict_dataset
+    from orgatk.inference.zoom import zoomed
+
+    dataset, least = zoomed(dataset, segmenter.card.framing, diameter), min_diameter or 0
 
     def label(part: "Dataset", journal: "Journal | None") -> "Dataset":
-        return predict_dataset(part, segmenter, min_score, not no_unmix, journal, poses)
+        return predict_dataset(part, segmenter, min_score, not no_unmix, journal, poses, least)
 
-    settings = "predict", model, min_score, no_unmix, poses
-    batch.label_images(dataset, label, settings, path, shard, skip_bad, diameter=diameter)
+    settings = "predict", model, min_score, no_unmix, poses, least
+    batch.label_images(dataset, label, settings, path, shard, skip_bad)

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from orgatk.builtin import BUILTIN
 from orgatk.cli import options as opt
 
 if TYPE_CHECKING:
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
 
 def pseudo(
     sources: opt.ImagesArg,
-    model: opt.SegmenterOpt,
+    model: opt.SegmenterOpt = BUILTIN,
     output: opt.OutputOpt = None,
     box_threshold: Annotated[
         float | None,
@@ -41,7 +42,7 @@ def pseudo(
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
 ) -> None:
-    """Label images with a teacher, without unmixing."""
+    """Label images with a teacher or the built-in model, without unmixing."""
     from orgatk.cli import batch, destination
     from orgatk.cli.loading import open_segmenter
     from orgatk.formats.datasets import read_dataset, read_images
@@ -54,6 +55,9 @@ def pseudo(
     teacher = open_segmenter(model, device, diameter)
 
     from orgatk.inference.pseudo import pseudo_label
+    from orgatk.inference.zoom import zoomed
+
+    dataset = zoomed(dataset, teacher.card.framing, diameter)
 
     def label(part: "Dataset", journal: "Journal | None") -> "Dataset":
         thresholds = box_threshold, pixel_threshold
@@ -69,4 +73,4 @@ def pseudo(
         )
 
     settings = "pseudo", model, box_threshold, pixel_threshold, poses, *held_out
-    batch.label_images(dataset, label, settings, path, shard, skip_bad, seed, diameter)
+    batch.label_images(dataset, label, settings, path, shard, skip_bad, seed)

@@ -2,19 +2,25 @@ import logging
 import shlex
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orgatk.choices import can_unmix
 from orgatk.cli import options as opt
+
+if TYPE_CHECKING:
+    from orgatk.pipeline.stages import Plan
 
 log = logging.getLogger(__name__)
 
 
 def run(
     context: typer.Context,
-    labels: Annotated[Path, opt.path_argument("LABELS", "Labelled images: COCO JSON or HDF5.")],
     output: opt.FolderOpt,
+    labels: Annotated[
+        Path | None, opt.path_argument("LABELS", "Labelled images: COCO JSON or HDF5.")
+    ] = None,
     unlabeled: Annotated[
         Path | None,
         opt.path_option("--unlabeled", "PATH", "Images with no labels: a folder or a data set."),
@@ -39,6 +45,7 @@ def run(
     strategy: opt.StrategyOpt = "S",
     no_unmix: opt.NoUnmixOpt = False,
     init: opt.InitOpt = None,
+    imagenet: opt.ImagenetOpt = False,
     weights: opt.WeightsOpt = None,
     force: Annotated[
         bool, typer.Option("--force", help="Do every stage again, and keep no earlier model.")
@@ -55,6 +62,9 @@ def run(
     The result is DIR/student.safetensors, beside every stage's file. No picture of LABELS, --val
     or --test is used as an unlabelled one, whatever it is called. With --test or --val, it ends
     with the scores of the teacher and the student, and DIR/outlines.png.
+
+    With no LABELS, it adapts the built-in model, or that of --init, to the --unlabeled images. If
+    the student strays far from that model, the result is the model itself.
 
     Run again, it skips the stages whose inputs and settings are unchanged, and resumes the one
     that was stopped. A model that it has to train anew is first moved to DIR/replaced.
@@ -79,6 +89,7 @@ def run(
         device=device,
         preset=preset,
         init=init,
+        imagenet=imagenet,
         weights=weights,
         strategy=strategy,
         unmix=not no_unmix,
@@ -87,7 +98,9 @@ def run(
         augment=augment,
         view=opt.view(channel, plane),
     )
-    if plan.arch == "diskmask" and unlabeled:
+    if not labels:
+        _require_adaptable(plan)
+    if not can_unmix(plan.arch) and unlabeled:
         log.info("DiskMask has no unmixing heads, so the unmix stage is skipped")
     if print_script:
         print(plan.script(), end="")
@@ -104,3 +117,14 @@ def run(
 
     status = execute(plan, announced, contents_of(plan, datasets), started, force)
     raise typer.Exit(0 if skip_bad and status == SOME_UNREADABLE else status)
+
+
+def _require_adaptable(plan: "Plan") -> None:
+    if not plan.unlabeled:
+        raise typer.BadParameter("give LABELS, --unlabeled or both.")
+    from_builtin = plan.preset in (None, "default") and can_unmix(plan.arch)
+    if plan.imagenet or plan.weights or plan.points or not (plan.init or from_builtin):
+        raise typer.BadParameter(
+            "with no LABELS, only a trained model can be adapted: the built-in one, or that of "
+            "--init. Leave out --imagenet, --weights, --points, --preset and --arch."
+        )

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from orgatk.choices import Morphology, Optics
 from orgatk.cli import options as opt
 
 
@@ -18,27 +19,44 @@ def simulate(
         ),
     ] = None,
     overlap: Annotated[
-        float, opt.share_option("The chance that one is laid across another.")
-    ] = 0.35,
+        float | None,
+        opt.share_option("The chance that one is laid across another. Without it: 0.35."),
+    ] = None,
+    diameter: Annotated[
+        float | None,
+        typer.Option(min=8, max=1000, metavar="PX", help="The median organoid's. Without it: 38."),
+    ] = None,
+    kind: Annotated[
+        Morphology | None, typer.Option(help="Without it: cystic, with some dense ones.")
+    ] = None,
+    optics: Annotated[Optics | None, typer.Option(help="Without it: brightfield.")] = None,
+    messy: Annotated[
+        bool, typer.Option("--messy", help="Add fibres, bubbles, well walls, captions and JPEG.")
+    ] = False,
+    varied: Annotated[
+        bool,
+        typer.Option(
+            "--varied", help="Draw each image as another lab's, as for the built-in model."
+        ),
+    ] = False,
     color: Annotated[bool, typer.Option("--color", help="Draw in colour, not grey.")] = False,
     seed: opt.SeedOpt = 0,
 ) -> None:
-    """Draw brightfield organoids with exact, overlapping truth.
+    """Draw organoids with exact, overlapping truth.
 
     Writes DIR/images, and all.json with the truth for every image. From three images on, it also
     splits them into labeled.json, unlabeled.json and test.json, ready for `run`.
     """
     from orgatk.cli import destination
-    from orgatk.data.simulate import Scene
     from orgatk.data.split import split_dataset
     from orgatk.formats.datasets import read_dataset
     from orgatk.pipeline.simulation import simulate_dataset
+    from orgatk.simulation.scene import Request
 
     names = "all", "labeled", "unlabeled", "test"
     paths = {name: destination.checked(output / f"{name}.json", {".json"}, []) for name in names}
-    usual = Scene.objects * (size / Scene.size) ** 2
-    scene = Scene(size, usual if objects is None else objects, overlap, color)
-    destination.emit(simulate_dataset(count, scene, seed), paths["all"], seed)
+    request = Request(size, objects, overlap, diameter, kind, optics, messy, varied, color)
+    destination.emit(simulate_dataset(count, request.scene, seed), paths["all"], seed)
     truth = read_dataset(paths["all"])
     if count >= 3 and truth.objects:
         for name, part in split_dataset(truth, labeled=0.16, test=0.2, seed=seed).items():

@@ -39,6 +39,7 @@ def train_student(
     augment: opt.AugmentOpt = None,
     val: opt.ValOpt = None,
     init: opt.InitOpt = None,
+    imagenet: opt.ImagenetOpt = False,
     weights: opt.WeightsOpt = None,
     force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
@@ -49,7 +50,8 @@ def train_student(
 
     Each source is optional. A moving average of the student, the EMA teacher, relabels the
     pseudo-labelled images as training goes on, and is the model that is saved, blended with
-    --teacher unless that scores worse.
+    --teacher unless that scores worse. With no labels to score it on, a student that has strayed
+    far from --teacher gives way to that.
     """
     from orgatk.cli import destination
     from orgatk.cli.loading import open_painter, open_segmenter
@@ -83,6 +85,6 @@ def train_student(
         )
 
     common = path, limit, seed, device, force, preset, val, init or teacher
-    request = Request("segmenter", *common, weights, arch, augment)
+    request = Request("segmenter", *common, weights, arch, augment, imagenet=imagenet)
     switches = no_relabel, no_unmix, keep_better
     train_and_save(request, train, real, guessed, drawn, teacher, gan, switches)

@@ -17,6 +17,7 @@ def train_teacher(
     augment: opt.AugmentOpt = None,
     val: opt.ValOpt = None,
     init: opt.InitOpt = None,
+    imagenet: opt.ImagenetOpt = False,
     weights: opt.WeightsOpt = None,
     force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
@@ -25,10 +26,11 @@ def train_teacher(
 ) -> None:
     """Train a segmenter on labelled images.
 
-    It starts from ImageNet weights. The Mask R-CNN has the overlap judge and decomposition branch
-    that `unmix` uses; DiskMask has no boxes, and nothing to unmix with. With neither --minutes nor
-    --steps, the time suits the device and the number of labels. Unless --steps is given, the
-    default preset stops before it would learn its labels by heart.
+    The default preset's Mask R-CNN starts from the built-in model, and the others from ImageNet.
+    The Mask R-CNN has the overlap judge and decomposition branch that `unmix` uses; DiskMask has
+    no boxes, and nothing to unmix with. With neither --minutes nor --steps, the time suits the
+    device and the number of labels. Unless --steps is given, the default preset stops before it
+    would overfit its labels.
     """
     from orgatk.cli import destination
     from orgatk.cli.training import Request, read_labels, train_and_save
@@ -47,4 +49,6 @@ def train_teacher(
         return supervised.train_teacher(labeled, options)
 
     common = path, limit, seed, device, force, preset, val, init
-    train_and_save(Request("segmenter", *common, weights, arch, augment, points), train, labeled)
+    train_and_save(
+        Request("segmenter", *common, weights, arch, augment, points, imagenet), train, labeled
+    )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from orgatk import launch
+from orgatk.builtin import default_start
 from orgatk.choices import Architecture, Augmentation, PresetName
 from orgatk.cli.invocation import provenance
 from orgatk.data.dataset import Dataset
@@ -43,6 +44,7 @@ class Request:
     arch: Architecture | None = None
     augment: str | None = None
     points: str | None = None
+    imagenet: bool = False
 
 
 def read_labels(path: Path, images: Path | None = None) -> Dataset:
@@ -60,7 +62,12 @@ def train_and_save(
     val = read_labels(request.val) if request.val else None
     start = request.init, request.weights and require(request.weights)
     settings = recipe, limit.minutes, limit.steps, request.seed, request.points, launch.processes()
-    work = digest(*settings, *start, val, *inputs)
+    builtin = None
+    if request.kind == "segmenter" and not request.init:
+        builtin = default_start(recipe, request.imagenet, request.weights)
+    if builtin:
+        read_header(builtin, "segmenter")
+    work = digest(*settings, *start, builtin, val, *inputs)
     with nullcontext() if launch.rank() else locked(files.model):
         if files.model.exists() and not request.force:
             if work_of(files.model) != work:
@@ -76,7 +83,15 @@ def train_and_save(
 
         device, checkpoint = choose_device(request.device), Checkpoint(files, work, request.force)
         options = TrainingOptions(
-            recipe, limit, request.seed, device, val, *start, request.points, checkpoint
+            recipe,
+            limit,
+            request.seed,
+            device,
+            val,
+            *start,
+            request.points,
+            checkpoint,
+            request.imagenet,
         )
         try:
             _save(train(options), files.model, {"work": work})
@@ -93,6 +108,8 @@ def train_and_save(
 
 def _recipe(request: Request) -> Preset:
     init, arch, points = request.init, request.arch, request.points
+    if init and request.imagenet:
+        raise OrgatkError(f"Training cannot start from both {init} and ImageNet. Leave out one.")
     header = read_header(init, request.kind) if init else {"notes": {}}
     architecture = header.get("architecture") or arch or "maskrcnn"
     if arch not in (None, architecture):

@@ -2,6 +2,7 @@ import logging
 from pathlib import Path
 from typing import Annotated
 
+from orgatk.choices import can_unmix
 from orgatk.cli import options as opt
 from orgatk.errors import OrgatkError
 
@@ -12,7 +13,7 @@ def unmix(
     labels: opt.LabelsArg,
     model: Annotated[
         Path | None,
-        opt.path_option("--model", "FILE", "Without it: the model that made the labels."),
+        opt.path_option("--model", "FILE", "Without it: the one that made the labels, or builtin."),
     ] = None,
     output: opt.OutputOpt = None,
     shard: opt.ShardOpt = None,
@@ -20,7 +21,7 @@ def unmix(
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
 ) -> None:
-    """Split pseudo-labels that merge overlapping organoids.
+    """Split masks that merge overlapping organoids: pseudo-labels, or another tool's.
 
     Each new mask names, as parent_id, the mask of the input that it came from.
     """
@@ -28,7 +29,7 @@ def unmix(
     from orgatk.cli.loading import open_segmenter
     from orgatk.formats.datasets import read_dataset
     from orgatk.formats.digest import digest
-    from orgatk.models.header import read_header, recorded_model
+    from orgatk.models.header import model_to_unmix, read_header
 
     dataset = read_dataset(labels, images)
     if not dataset.is_shard:
@@ -37,10 +38,10 @@ def unmix(
     elif shard:
         raise OrgatkError(f"{dataset.name} is a shard already. Leave out --shard.")
     path = destination.for_dataset(output, labels, "unmixed", [dataset])
-    model = model or recorded_model(dataset)
-    if read_header(model, "segmenter")["architecture"] == "diskmask":
+    model = model or model_to_unmix(dataset)
+    if not can_unmix(read_header(model, "segmenter").get("architecture")):
         raise OrgatkError(
-            f"{model} is a DiskMask, which has no unmixing heads. Give a Mask R-CNN with --model."
+            f"{model} is a DiskMask, which has no unmixing heads. Give a Mask R-CNN, or builtin."
         )
     segmenter = open_segmenter(model, device, dataset.notes.get("diameter"))
     dataset = dataset.numbered()

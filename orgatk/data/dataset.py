@@ -16,6 +16,8 @@ from orgatk.data.mask import Mask
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError, UnreadableImageError
 
+MOSTLY_UNEXPLAINED = 0.7
+
 
 class Pixels(Protocol):
     """Where an image's pixels come from. Each method may raise UnreadableImageError."""
@@ -82,6 +84,10 @@ class Image:
     extra: Mapping[str, Any] = field(default_factory=dict)
     view: View = WHOLE
     """The one that `pixels` gives."""
+    zoom: float | None = None
+    """How many times as magnified it is as a model's own images. Files do not keep it."""
+    unexplained: float | None = None
+    """The share of its foreground that none of a model's outlines accounts for."""
 
     @property
     def key(self) -> tuple[str, int | None, int | str | None]:
@@ -92,6 +98,11 @@ class Image:
     def is_outlined(self) -> bool:
         """Whether its objects can be counted."""
         return self.status in (Status.LABELED, Status.PREDICTED)
+
+    @property
+    def is_unexplained(self) -> bool:
+        """Whether it shows so much that was not outlined that its count cannot be trusted."""
+        return (self.unexplained or 0) > MOSTLY_UNEXPLAINED
 
     @cached_property
     def objects(self) -> list[Instance]:
@@ -127,7 +138,7 @@ class Image:
         return replace(self, instances=tuple(instances), status=Status.LABELED)
 
     def without_labels(self, status: Status = Status.UNLABELED) -> "Image":
-        return replace(self, instances=(), status=status)
+        return replace(self, instances=(), status=status, unexplained=None)
 
 
 @dataclass(frozen=True)
@@ -190,6 +201,9 @@ class Dataset:
 
     def with_images(self, images: Iterable[Image]) -> "Dataset":
         return replace(self, images=tuple(images))
+
+    def at_zoom(self, zoom: float | None) -> "Dataset":
+        return self.with_images(replace(image, zoom=zoom) for image in self.images)
 
     def without_pictures(self) -> "Dataset":
         return self.with_images(replace(image, pixels=None) for image in self.images)

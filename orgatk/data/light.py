@@ -10,38 +10,32 @@ import numpy as np
 # Added before the logarithm, as a share of the mean, so that black pixels stay finite.
 DARK_FLOOR = 0.05
 STRIP = 1024
-SPARE_BITS = 12
-"""Of a float32's 24. The other 12 still hold more than a camera's noise leaves of a level."""
 
 
-def as_channels(pixels: np.ndarray, channels: int) -> np.ndarray:
+def as_channels(pixels: np.ndarray, channels: int, keep_missing: bool = False) -> np.ndarray:
     """Any image as float32 (height, width, channels), for 1 or 3 channels."""
-    pixels = np.atleast_3d(pixels)
+    pixels = np.atleast_3d(pixels if keep_missing else filled(pixels))
     light = np.empty((*pixels.shape[:2], channels), np.float32)
     for rows in _strips(len(pixels)):
         part = pixels[rows]
         if part.shape[2] > channels:
-            part = np.atleast_3d(cv2.cvtColor(part.astype(np.float32), cv2.COLOR_RGB2GRAY))
+            red, green, blue = np.moveaxis(part.astype(np.float32), 2, 0)
+            # Written so that three equal channels give exactly their own level.
+            part = (green + 0.299 * (red - green) + 0.114 * (blue - green))[..., None]
         light[rows] = part
     return light
 
 
-def remove_exposure(light: np.ndarray) -> float:
-    """Divide by the brightest level, in place, and return it.
-
-    The result is rounded, so that a picture saved at another depth gives the very same numbers.
-    In bf16 a network would magnify the least difference until it could tip a doubtful find.
-    """
-    light -= min(light.min(), 0)  # Signed formats put black below zero.
-    light /= (peak := light.max() or 1)
-    bits = light.view(np.int32)
-    bits += 1 << SPARE_BITS - 1
-    bits &= -1 << SPARE_BITS
-    return float(peak)
+def filled(pixels: np.ndarray) -> np.ndarray:
+    """With the median in place of NaN and infinity."""
+    if pixels.dtype.kind != "f" or (finite := np.isfinite(pixels)).all():
+        return pixels
+    return np.where(finite, pixels, np.median(pixels[finite]))
 
 
 def looks_grey(pixels: np.ndarray) -> bool:
     """JPEG leaves a level or two of colour in a grey picture, and that does not count."""
+    pixels = filled(pixels)
     noise = 0.02 * pixels.mean() + (1 if pixels.dtype == np.uint8 else 0)
     return pixels.ndim == 2 or bool(np.ptp(pixels, axis=2).mean() <= noise)
 
@@ -54,20 +48,34 @@ def resized(image: np.ndarray, height: int, width: int) -> np.ndarray:
     return np.atleast_3d(cv2.resize(image, (width, height), interpolation=method))
 
 
-def split_lighting(light: np.ndarray, sigma: float) -> tuple[np.ndarray, np.ndarray]:
+def split_lighting(
+    light: np.ndarray, sigma: float, blank: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The shading, and a thumbnail of the lighting: what varies more slowly than `sigma` px.
 
     `light` itself becomes the shading, since a stitched field leaves no room for copies.
+    Pixels that are `blank` add nothing to the lighting, and get no shading.
     """
     height, width = light.shape[:2]
     light += np.float32(DARK_FLOOR * light.mean() or 1)
     np.log(light, out=light)
-    step = sigma / 4
-    thumbnail = resized(light, max(round(height / step), 1), max(round(width / step), 1))
-    lighting = np.atleast_3d(cv2.GaussianBlur(thumbnail, (0, 0), 4, borderType=cv2.BORDER_REFLECT))
+
+    def smoothed(image: np.ndarray) -> np.ndarray:
+        size = (max(round(4 * side / sigma), 1) for side in (height, width))
+        thumbnail = resized(image, *size).astype(np.float32)
+        return np.atleast_3d(cv2.GaussianBlur(thumbnail, (0, 0), 4, borderType=cv2.BORDER_REFLECT))
+
+    if blank is None:
+        lighting = smoothed(light)
+    else:
+        light[blank] = 0
+        shown = np.where(blank, np.uint8(0), np.uint8(255))[..., None]
+        lighting = smoothed(light) / np.maximum(smoothed(shown) / 255, 1e-3)
     widened = resized(lighting, len(lighting), width)
     for columns in _strips(width):
         light[:, columns] -= resized(widened[:, columns], height, widened[:, columns].shape[1])
+    if blank is not None:
+        light[blank] = 0
     return light, lighting
 
 
@@ -79,6 +87,7 @@ def relight(shading: np.ndarray, lighting: np.ndarray) -> np.ndarray:
 
 def display_range(pixels: np.ndarray) -> np.ndarray:
     """Float32 from 0 to 1: 8-bit images as they are, and others by their brightest pixel."""
+    pixels = filled(pixels)
     black = min(float(pixels.min()), 0)
     white = 255 if pixels.dtype == np.uint8 else float(pixels.max()) - black or 1
     return (pixels.astype(np.float32) - black) / white

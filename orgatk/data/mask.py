@@ -75,8 +75,18 @@ class Mask:
         return math.sqrt(math.prod(self.shape))
 
     @property
+    def length(self) -> int:
+        """The longer side of the box."""
+        return max(self.pixels.shape)
+
+    @property
+    def diameter(self) -> float:
+        """That of a disc as large."""
+        return 2 * math.sqrt(self.area / math.pi)
+
+    @property
     def is_thin(self) -> bool:
-        return self.area < THIN_FILL * max(self.shape) ** 2
+        return self.area < THIN_FILL * self.length**2
 
     @property
     def slices(self) -> tuple[slice, slice]:

@@ -37,11 +37,6 @@ class Shard:
         return replace(whole, images=images, notes={**whole.notes, "shard": note})
 
 
-def shard_note(dataset: Dataset) -> dict[str, object]:
-    """For a result to take over from its input."""
-    return {"shard": dataset.notes["shard"]} if dataset.is_shard else {}
-
-
 def joined(parts: Sequence[Dataset]) -> Dataset:
     """What one process would have given."""
     _require_complete(parts)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from orgatk import __version__, limits
+from orgatk.builtin import BUILTIN
 from orgatk.data.dataset import (
     ORGANOID,
     Appearance,
@@ -35,6 +36,7 @@ FORMAT_VERSION = 1
 Json = dict[str, Any]
 
 _IMAGE_KEYS = {"id", "file_name", "height", "width", "status", "moved", "view"}
+_UNEXPLAINED = "unexplained_share"
 _ANNOTATION_KEYS = {"id", "image_id", "category_id", "segmentation", "area", "bbox", "iscrowd"}
 _ANNOTATION_KEYS |= {"score", "parent_id", "appearance"}
 _NO_EXTRA: Mapping[str, Any] = {}
@@ -97,7 +99,8 @@ def parse(
             instances=tuple(instances[key]),
             status=_parse_status(entry.get("status") if record else None, instances[key]),
             id=_whole_number(entry["id"]),
-            extra=_without(entry, _IMAGE_KEYS),
+            extra=_without(entry, {*_IMAGE_KEYS, _UNEXPLAINED}),
+            unexplained=float(entry[_UNEXPLAINED]) if _UNEXPLAINED in entry else None,
             view=views[key],
         )
         for key, entry in entries.items()
@@ -207,7 +210,9 @@ def build(dataset: Dataset, folder: Path, root: Path | None) -> Json:
     if root:
         record["root"] = links.link(root, folder)
     if model := dataset.made_with:
-        record["model"] = links.link(model.path, folder) | {"sha256": model.sha256}
+        place = dict.fromkeys(("relative", "absolute"), f"{BUILTIN}")
+        place = place if model.path == BUILTIN else links.link(model.path, folder)
+        record["model"] = place | {"sha256": model.sha256}
     if dataset.threshold is not None:
         record["threshold"] = dataset.threshold
 
@@ -248,7 +253,8 @@ def _parse_status(stated: str | None, instances: list[Instance]) -> Status:
 
 def _parse_model(recorded: Json, folder: Path) -> ModelReference:
     relative, absolute = links.follow(recorded, folder)
-    return ModelReference(relative if relative.exists() else absolute, recorded["sha256"])
+    found = relative if absolute != BUILTIN and relative.exists() else absolute
+    return ModelReference(found, recorded["sha256"])
 
 
 def _parse_instance(annotation: Json, mask: Mask, category: int, from_cvat: bool) -> Instance:
@@ -280,6 +286,7 @@ def _build_image(image: Image) -> Json:
         "status": "empty" if empty else image.status.value,
         **({"moved": True} if image.pixels is None else {}),
         **({"view": image.view.record()} if image.view != WHOLE else {}),
+        **({} if image.unexplained is None else {_UNEXPLAINED: image.unexplained}),
     }
 
 

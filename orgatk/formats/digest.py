@@ -4,6 +4,7 @@ import hashlib
 import zlib
 from pathlib import Path
 
+from orgatk.builtin import located
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import UnreadableImageError
 from orgatk.formats.packing import packed
@@ -15,7 +16,7 @@ def digest(*parts: object) -> str:
     result = hashlib.sha256()
     for part in parts:
         if isinstance(part, Path):
-            with part.open("rb") as file:
+            with located(part).open("rb") as file:
                 result.update(hashlib.file_digest(file, "sha256").digest())
         elif isinstance(part, Dataset):
             result.update(repr((part.categories, part.threshold)).encode())

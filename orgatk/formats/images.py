@@ -46,8 +46,8 @@ class ImageSource(ABC):
         data = self.encoded()
         with reading(self):
             pixels = _decode(data, self.view)
-            if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-                raise ValueError("it holds NaN or infinite values")
+            if pixels.dtype.kind == "f" and not np.isfinite(pixels).any():
+                raise ValueError("it holds nothing but NaN or infinite values")
         if pixels.ndim == 3:
             return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
         return pixels

@@ -14,6 +14,7 @@ import torch
 from orgatk.data.dataset import Image, Instance, Status
 from orgatk.data.mask import Mask
 from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.inference.foreground import Foreground
 from orgatk.inference.poses import UPRIGHT, Pose
 from orgatk.inference.tiling import SURE, Tile, batches, stacked, tiles_of
 from orgatk.models.device import fastest_precision
@@ -68,23 +69,38 @@ class Encoded:
 
 Work = Callable[[Encoded], list[list[Instance]]]
 """Gives the instances of each tile. Several threads may call it at once."""
+Seen = tuple[list[Tile], Foreground | None]
 
 
 def run(
-    model: Segmenter, images: Iterable[Image], work: Work, poses: Sequence[Pose] = UPRIGHT
-) -> Iterator[Image]:
-    """Each image in turn with its new instances, or marked unreadable."""
+    model: Segmenter,
+    images: Iterable[Image],
+    work: Work,
+    poses: Sequence[Pose] = UPRIGHT,
+    min_diameter: float = 0,
+) -> Iterator[tuple[Image, Foreground | None]]:
+    """Each image in turn with its new instances and its foreground, or marked unreadable."""
     model, pixels_per_batch = folded(model), _pixels_per_batch(model.device)
-    groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch // len(poses))
+    groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch // len(poses), model)
+
+    def read(image: Image) -> Seen:
+        try:
+            return tiles_of(image, model.card.framing, poses, min_diameter)
+        except UnreadableImageError as error:
+            log.warning("%s", error)
+            return [], None
+
     with _workers(model.device) as pool:
-        for group, tiles in _with_tiles(groups, model, poses):
-            found = _found(pool, model, list(batches(tiles, pixels_per_batch)), work)
-            tiles.clear()  # A stitched field's shading must go before the next one's is made.
-            for image in group:
-                if image in found:
-                    yield image.labeled(found[image])
+        for group, seen in _read_ahead(groups, read, model.device):
+            batched = list(batches([t for tiles, _ in seen for t in tiles], pixels_per_batch))
+            found = _found(pool, model, batched, work)
+            batched.clear()
+            for image, (tiles, foreground) in zip(group, seen, strict=True):
+                tiles.clear()  # A stitched field's shading must go before the next one's is made.
+                if foreground:
+                    yield image.labeled(found[image]), foreground
                 else:
-                    yield image.without_labels(Status.UNREADABLE)
+                    yield image.without_labels(Status.UNREADABLE), None
 
 
 @contextmanager
@@ -136,35 +152,28 @@ def _worked(model: Segmenter, tiles: Sequence[Tile], work: Work) -> list[list[In
     return _worked(model, tiles[:half], work) + _worked(model, tiles[half:], work)
 
 
-def _with_tiles(
-    groups: Iterable[list[Image]], model: Segmenter, poses: Sequence[Pose]
-) -> Iterator[tuple[list[Image], list[Tile]]]:
+def _read_ahead(
+    groups: Iterable[list[Image]], read: Callable[[Image], Seen], device: torch.device
+) -> Iterator[tuple[list[Image], list[Seen]]]:
     """While a GPU works on one group, threads decode the next."""
-    ahead = int(model.device.type != "cpu")
+    ahead = int(device.type != "cpu")
     with ThreadPoolExecutor(READERS if ahead else torch.get_num_threads()) as pool:
-        waiting: deque[tuple[list[Image], Iterator[list[Tile]]]] = deque()
+        waiting: deque[tuple[list[Image], Iterator[Seen]]] = deque()
         for group in itertools.chain(groups, [[]] * ahead):
-            waiting.append((group, pool.map(lambda image: _read(image, model, poses), group)))
+            waiting.append((group, pool.map(read, group)))
             if len(waiting) > ahead:
-                ready, tiles = waiting.popleft()
-                yield ready, list(itertools.chain.from_iterable(tiles))
+                ready, seen = waiting.popleft()
+                yield ready, list(seen)
 
 
-def _groups(images: Iterable[Image], pixels: int) -> Iterator[list[Image]]:
+def _groups(images: Iterable[Image], pixels: int, model: Segmenter) -> Iterator[list[Image]]:
     group: list[Image] = []
-    size = 0
+    size = 0.0
     for image in images:
         group.append(image)
-        if (size := size + image.height * image.width) >= pixels:
+        size += image.height * image.width * max(model.card.framing.scale_of(image), 1) ** 2
+        if size >= pixels:
             yield group
             group, size = [], 0
     if group:
         yield group
-
-
-def _read(image: Image, model: Segmenter, poses: Sequence[Pose]) -> list[Tile]:
-    try:
-        return list(tiles_of(image, model.card.framing, poses))
-    except UnreadableImageError as error:
-        log.warning("%s", error)
-        return []

@@ -1,11 +1,12 @@
 """Find the objects in images."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from orgatk.data.dataset import Dataset, Image, Instance
-from orgatk.data.shards import shard_note
+from orgatk.errors import first_few
 from orgatk.formats.journal import Journal
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
@@ -13,14 +14,15 @@ from orgatk.inference.poses import POSES, UPRIGHT, Pose, voted
 from orgatk.inference.repeats import without_repeats
 from orgatk.inference.resuming import resumed
 from orgatk.inference.unmix import Tally, unmix_tiles
+from orgatk.inference.zoom import zoomed
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import track
+
+log = logging.getLogger(__name__)
 
 TAIL_SCORE = 0.05
 """Predictions down to this score add to mAP."""
 MIN_PARENT_SCORE = 0.3
-SEAM_SLACK = 8
-"""Two tiles may each place an object's centre in the other's core, so cores overlap a little."""
 
 
 def predict_dataset(
@@ -30,12 +32,18 @@ def predict_dataset(
     unmix: bool = True,
     journal: Journal | None = None,
     poses: int = 1,
+    min_diameter: float = 0,
 ) -> Dataset:
     """The finished result. `min_score` defaults to the model's threshold."""
-    threshold = model.card.threshold
+    dataset, threshold = zoomed(dataset, model.card.framing), model.card.threshold
     min_score = threshold if min_score is None else min_score
     label = partial(
-        predict_images, model=model, min_score=min_score, unmix=unmix, poses=POSES[:poses]
+        predict_images,
+        model=model,
+        min_score=min_score,
+        unmix=unmix,
+        poses=POSES[:poses],
+        min_diameter=min_diameter,
     )
     images = resumed(label, track(dataset.images, "Predicting"), journal)
     return made_by(model, dataset.with_images(images), max(min_score, threshold))
@@ -48,6 +56,7 @@ def predict_images(
     unmix: bool = True,
     pixel_threshold: float = 0.5,
     poses: Sequence[Pose] = UPRIGHT,
+    min_diameter: float = 0,
 ) -> Iterator[Image]:
     unmix = unmix and model.unmixes
     # A find that is too faint to keep still counts in a vote.
@@ -66,19 +75,30 @@ def predict_images(
             for settled, each, judged in zip(unmixed, found, parents, strict=True)
         ]
 
-    for image in engine.run(model, images, work, poses):
+    for image, foreground in engine.run(model, images, work, poses, min_diameter):
         # An object on the line between two tiles' cores can be claimed by both.
         found = voted(image.instances, len(poses))
-        yield replace(image, instances=tuple(i for i in found if i.confidence >= min_score))
+        sure = (i.mask for i in found if i.confidence >= max(min_score, model.card.threshold))
+        kept = (i for i in found if i.confidence >= min_score and i.mask.diameter >= min_diameter)
+        unexplained = foreground.unexplained_by(sure) if foreground else None
+        yield replace(image, instances=tuple(kept), unexplained=unexplained)
 
 
 def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:
+    """Warns of the images that the outlines do not account for."""
+    if names := [image.name for image in dataset.images if image.is_unexplained]:
+        log.warning(
+            "In %d images, most of what stands out has no outline, so their counts may be far too "
+            "low: %s. Look at them with `orgatk report`",
+            *(len(names), first_few(names)),
+        )
+    notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}
     return replace(
         dataset,
         categories=model.card.categories,
         made_with=model.file,
         threshold=threshold,
-        notes=shard_note(dataset) | ({"points": model.card.points} if model.card.points else {}),
+        notes=notes | ({"points": model.card.points} if model.card.points else {}),
     )
 
 
@@ -87,6 +107,6 @@ def _detect(encoded: Encoded, min_score: float, pixel_threshold: float) -> list[
     found: list[list[Instance]] = [[] for _ in encoded.tiles]
     for tile, instance in encoded.instances(detections, pixel_threshold):
         likely = instance.mask.area and instance.confidence >= min_score
-        if likely and encoded.tiles[tile].owns(instance.mask, SEAM_SLACK):
+        if likely and encoded.tiles[tile].may_own(instance.mask):
             found[tile].append(instance)
     return [without_repeats(each) for each in found]

@@ -13,6 +13,7 @@ from orgatk.formats.journal import Journal
 from orgatk.inference.poses import POSES
 from orgatk.inference.predict import made_by, predict_images
 from orgatk.inference.resuming import resumed
+from orgatk.inference.zoom import zoomed
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import reporting
 
@@ -37,6 +38,7 @@ def pseudo_label(
     """
     if box_threshold is None:
         box_threshold = model.card.pseudo_threshold or model.card.threshold
+    dataset = zoomed(dataset, model.card.framing)
     held_out = {fingerprint(image.read()) for other in exclude for image in _held_out(other)}
     order = np.random.default_rng(seed).permutation(len(dataset.images)).tolist()
     taken: list[int] = []
@@ -69,7 +71,7 @@ def pseudo_label(
     if whole and not result.objects:
         raise OrgatkError(
             f"The teacher found nothing in {dataset.name} at a score of {box_threshold:g} or more. "
-            "Train it for longer, or lower --box-threshold."
+            "Look at the images, and label a few or lower --box-threshold."
         )
     return made_by(model, result, box_threshold)
 

@@ -1,7 +1,9 @@
 """Label only the images that a journal does not hold already."""
 
+import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from orgatk.data.dataset import Image
 from orgatk.formats.digest import picture_stamp
@@ -25,7 +27,9 @@ def resumed(
         for image in images:
             key = picture_stamp(image)
             if saved := journal.get(key):
-                waiting.append(image.labeled(unpacked(saved)))
+                unexplained, _, instances = saved.partition(b" ")
+                done = image.labeled(unpacked(instances))
+                waiting.append(replace(done, unexplained=json.loads(unexplained)))
             else:
                 waiting.append(key)
                 yield image
@@ -34,6 +38,8 @@ def resumed(
         while isinstance(entry := waiting.popleft(), Image):
             yield entry
         if result.is_outlined:
-            journal.put(entry, packed(result.instances))
+            journal.put(
+                entry, f"{json.dumps(result.unexplained)} ".encode() + packed(result.instances)
+            )
         yield result
     yield from (entry for entry in waiting if isinstance(entry, Image))

@@ -13,6 +13,7 @@ import torch
 from orgatk.data.dataset import Image
 from orgatk.data.mask import Mask
 from orgatk.data.warp import box_to_box, mask_from_grid, translation
+from orgatk.inference.foreground import Foreground
 from orgatk.inference.poses import UPRIGHT, Pose
 from orgatk.models.framing import Framing
 
@@ -20,8 +21,16 @@ TILE = 1536
 MARGINS = 96, 320
 """An object up to twice the margin wide is whole in the tile that owns its centre."""
 ROOM_TO_GROW = 1.4
-"""The margin allows for objects this much wider than the largest that was labelled."""
+"""The margin allows for objects this much wider than its octave's reach."""
+SEAM_SLACK, LENGTH_SLACK = 8, 1.2
+LONGEST_SHARE = 0.5
+"""Of an image's longer side: the longest object that an octave is added for."""
+LEAST_CANVAS = 0.1
+WELL_SEEN = 16
+"""An object this wide at working size needs no finer octave."""
 SURE = 1e-4
+
+Lengths = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +41,24 @@ class Tile:
     """From the coordinates of the image's masks to the tile's."""
     core: tuple[float, float, float, float]
     """The part that no other tile owns."""
+    lengths: Lengths
+    """Of the objects that no other octave owns, in the image's pixels."""
+    most_area: float = math.inf
+    """Of a find. One that fills a picture on a canvas is that picture's own outline."""
 
-    def owns(self, mask: Mask, slack: float = 0) -> bool:
+    def owns(self, mask: Mask) -> bool:
+        """True for just one tile of an image."""
+        return self._holds(mask, 0, 1)
+
+    def may_own(self, mask: Mask) -> bool:
+        """Two tiles could each outline an object as the other's, so their claims overlap."""
+        return mask.area <= self.most_area and self._holds(mask, SEAM_SLACK, LENGTH_SLACK)
+
+    def _holds(self, mask: Mask, slack: float, factor: float) -> bool:
         x, y, _ = self.matrix @ (*mask.centre, 1)
-        left, top, right, bottom = self.core
-        return bool(left - slack <= x < right + slack and top - slack <= y < bottom + slack)
+        (left, top, right, bottom), (shortest, longest) = self.core, self.lengths
+        inside = left - slack <= x < right + slack and top - slack <= y < bottom + slack
+        return bool(inside and shortest / factor <= mask.length < longest * factor)
 
     def paste(self, window: Sequence[float], logits: np.ndarray, level: float) -> Mask:
         """The image's pixels where a soft mask's logits reach `level`."""
@@ -49,20 +71,55 @@ class Tile:
         return np.linalg.inv(self.matrix)
 
 
-def tiles_of(image: Image, framing: Framing, poses: Sequence[Pose] = UPRIGHT) -> Iterator[Tile]:
-    pixels = image.read()
-    for pose in poses:
-        scaled = replace(framing, scale=framing.scale * pose.scale)
-        yield from _cut(image, *pose.turned(scaled.shading(pixels), scaled.matrix(image)), framing)
+def tiles_of(
+    image: Image, framing: Framing, poses: Sequence[Pose] = UPRIGHT, min_diameter: float = 0
+) -> tuple[list[Tile], Foreground]:
+    """Those of each pose, at each octave: the image at working size, at half of that, and so on."""
+    light, scale = framing.light(image.read()), framing.scale_of(image)
+    margin = int(np.clip(32 * math.ceil(ROOM_TO_GROW * framing.reach / 64), *MARGINS))
+    box = light.box
+    octaves = _octaves(
+        (box[2] - box[0], box[3] - box[1]), framing.reach / scale, min_diameter * scale
+    )
+    views = [(pose.scale / 2**n, pose, lengths) for n, lengths in octaves for pose in poses]
+    tiles: list[Tile] = []
+    # The finest comes last, and is made in place: a stitched field leaves no room for a copy.
+    while views:
+        factor, pose, lengths = views.pop()
+        shading = framing.split(light, scale * factor, in_place=not views)[0]
+        matrix = framing.matrix(image, factor)
+        # Left on its canvas, a shrunk picture would look like one large object.
+        left, top, right, bottom = (round(edge * scale * factor) for edge in box)
+        if left < right and top < bottom:
+            shading, matrix = shading[top:bottom, left:right], translation(-left, -top) @ matrix
+        tiles[:0] = _cut(image, *pose.turned(shading, matrix), margin, lengths)
+    if light.blank is not None and light.blank.mean() > LEAST_CANVAS:
+        most_area = LONGEST_SHARE * np.count_nonzero(~light.blank)
+        tiles = [replace(tile, most_area=most_area) for tile in tiles]
+    return tiles, Foreground.of(shading, matrix)
 
 
-def _cut(image: Image, shading: np.ndarray, matrix: np.ndarray, framing: Framing) -> Iterator[Tile]:
-    margin = int(np.clip(32 * math.ceil(ROOM_TO_GROW * framing.largest / 64), *MARGINS))
+def _octaves(
+    sides: tuple[int, int], reach: float, smallest: float
+) -> Iterator[tuple[int, Lengths]]:
+    """Each beside the lengths that it answers for. `smallest` is at working size."""
+    first = math.floor(math.log2(max(smallest / WELL_SEEN, 1)))
+    longest = min(LONGEST_SHARE * max(sides), *sides)
+    last = max(math.ceil(math.log2(longest / reach)), first)
+    for octave in range(first, last + 1):
+        shortest = reach * 2 ** (octave - 1) if octave > first else 0
+        yield octave, (shortest, reach * 2**octave if octave < last else math.inf)
+
+
+def _cut(
+    image: Image, shading: np.ndarray, matrix: np.ndarray, margin: int, lengths: Lengths
+) -> Iterator[Tile]:
     for (top, bottom, *down), (left, right, *across) in itertools.product(
         _spans(shading.shape[0], margin), _spans(shading.shape[1], margin)
     ):
         core = across[0] - left, down[0] - top, across[1] - left, down[1] - top
-        yield Tile(image, shading[top:bottom, left:right], translation(-left, -top) @ matrix, core)
+        part = shading[top:bottom, left:right]
+        yield Tile(image, part, translation(-left, -top) @ matrix, core, lengths)
 
 
 def batches(tiles: Sequence[Tile], pixels_per_batch: int) -> Iterator[list[Tile]]:

@@ -10,6 +10,7 @@ from orgatk.data.mask import Mask
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
 from orgatk.inference.repeats import REPEAT_IOU, without_repeats
+from orgatk.inference.zoom import at_recorded_zoom
 from orgatk.models.segmenter import Segmenter
 from orgatk.models.soft_masks import SoftMasks
 from orgatk.progress import track
@@ -37,6 +38,7 @@ def unmix_dataset(
     ids = itertools.count(
         max(dataset.next_id, dataset.notes.get("shard", {}).get("first_new_id", 1))
     )
+    dataset = at_recorded_zoom(dataset, model.card.framing)
     dataset = dataset.with_images(_numbered(image, ids) for image in dataset.images)
     own_categories = dataset.categories == model.card.categories
 
@@ -46,7 +48,8 @@ def unmix_dataset(
         return unmix_tiles(encoded, owned, min_score, tally, inherit_category=not own_categories)
 
     judged = [image for image in dataset.images if image.objects]
-    results = dict(zip(judged, engine.run(model, track(judged, "Unmixing"), work), strict=True))
+    done = engine.run(model, track(judged, "Unmixing"), work)
+    results = {image: result for image, (result, _) in zip(judged, done, strict=True)}
     images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
     total = Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
     notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}

@@ -1,6 +1,5 @@
 """A model file's header, read without importing torch, so that a wrong file is refused at once."""
 
-import hashlib
 import json
 import re
 from contextlib import suppress
@@ -10,20 +9,23 @@ from typing import Any, get_args
 import safetensors
 
 from orgatk import limits
-from orgatk.choices import PresetName
+from orgatk.builtin import BUILTIN, located, require_intact, sha256_of
+from orgatk.choices import PresetName, can_unmix
 from orgatk.data.dataset import Dataset, ModelReference
 from orgatk.errors import OrgatkError
 from orgatk.formats.json_file import parsing
 from orgatk.presets import BACKBONES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER_KEY = "orgatk"
 MADE_BY = {"segmenter": "train-teacher or train-student", "generator": "train-gan"}
 
 
 def read_header(path: Path, kind: str) -> dict[str, Any]:
     """`kind` is the kind of model that the caller needs."""
-    if not path.is_file():
+    if path == BUILTIN:
+        require_intact()
+    elif not path.is_file():
         raise OrgatkError(f"{path}: no such model file.")
     try:
         header = _metadata(path)
@@ -51,16 +53,17 @@ def work_of(path: Path) -> str | None:
 
 
 def reference(path: Path) -> ModelReference:
-    with path.open("rb") as file:
-        return ModelReference(path, hashlib.file_digest(file, "sha256").hexdigest())
+    return ModelReference(path, sha256_of(path))
 
 
 def recorded_model(dataset: Dataset) -> Path:
     """The model that made a data set, if it is still as it was."""
     if not (recorded := dataset.made_with):
         raise OrgatkError(f"{dataset.name} does not record a model. Give one with --model.")
-    if not recorded.path.is_file():
-        raise OrgatkError(f"{recorded.path}, which made {dataset.name}, is gone. Give --model.")
+    if not located(recorded.path).is_file():
+        raise OrgatkError(
+            f"{recorded.path}, which made {dataset.name}, is gone. Give --model, such as builtin."
+        )
     if reference(recorded.path) != recorded:
         raise OrgatkError(
             f"{recorded.path} has changed since it made {dataset.name}. Make the labels again, "
@@ -69,8 +72,16 @@ def recorded_model(dataset: Dataset) -> Path:
     return recorded.path
 
 
+def model_to_unmix(dataset: Dataset) -> Path:
+    """The one that made a data set if that can unmix, and otherwise the built-in one."""
+    if not dataset.made_with or dataset.made_with.path == BUILTIN:
+        return BUILTIN
+    path = recorded_model(dataset)
+    return path if can_unmix(read_header(path, "segmenter").get("architecture")) else BUILTIN
+
+
 def _metadata(path: Path) -> Any:
-    with safetensors.safe_open(path, "numpy") as file:
+    with safetensors.safe_open(located(path), "numpy") as file:
         return json.loads((file.metadata() or {})[HEADER_KEY])
 
 
@@ -88,5 +99,7 @@ def _require_modest(header: dict[str, Any]) -> None:
     low, high = limits.MODEL_SCALES
     if not (low <= framing["scale"] <= high and framing["channels"] in (1, 3)):
         raise ValueError(f"its scale must be from {low} to {high}, and its channels 1 or 3")
+    if (size := framing.get("pixel_size")) is not None and not size > 0:
+        raise ValueError("its pixel size must be over 0")
     if header["notes"].get("preset", "default") not in get_args(PresetName):
         raise ValueError("its preset is not one that this orgatk has")

@@ -12,6 +12,7 @@ import safetensors.torch
 import torch
 
 from orgatk import __version__
+from orgatk.builtin import located
 from orgatk.data.dataset import Category
 from orgatk.errors import OrgatkError
 from orgatk.formats.atomic import write_whole
@@ -22,7 +23,8 @@ from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header, refere
 from orgatk.models.segmenter import Card, Segmenter
 
 
-def save_segmenter(model: Segmenter, path: Path) -> None:
+def save_segmenter(model: Segmenter, path: Path, half: bool = False) -> None:
+    """With `half`, the large tensors are stored in 16 bits."""
     card = asdict(model.card) | {"categories": [(c.id, c.name) for c in model.card.categories]}
     header: dict[str, Any] = {
         "architecture": model.architecture,
@@ -30,7 +32,7 @@ def save_segmenter(model: Segmenter, path: Path) -> None:
         "card": card,
     }
     header["notes"] = card.pop("notes")
-    save(model, path, "segmenter", header)
+    save(model, path, "segmenter", header, half)
     model.file = reference(path)
 
 
@@ -46,8 +48,13 @@ def load_segmenter(path: Path, device: torch.device | str = "cpu") -> Segmenter:
     return on_device(model, device).eval()
 
 
-def save(model: torch.nn.Module, path: Path, kind: str, header: dict[str, Any]) -> None:
-    weights = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+def save(
+    model: torch.nn.Module, path: Path, kind: str, header: dict[str, Any], half: bool = False
+) -> None:
+    weights = {
+        name: (tensor.half() if half and tensor.ndim > 1 else tensor).cpu().contiguous()
+        for name, tensor in model.state_dict().items()
+    }
     header = {"format": FORMAT_VERSION, "version": __version__, "kind": kind, **header}
     write_whole(path, safetensors.torch.save(weights, {HEADER_KEY: json.dumps(header)}))
 
@@ -56,7 +63,7 @@ def save(model: torch.nn.Module, path: Path, kind: str, header: dict[str, Any]) 
 def loading(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, torch.Tensor]]]:
     header = read_header(path, kind)
     try:
-        yield header, safetensors.torch.load_file(path)
+        yield header, safetensors.torch.load_file(located(path))
     except (
         LookupError,
         TypeError,

@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from orgatk.builtin import BUILTIN
 from orgatk.data.dataset import Category, ModelReference
 from orgatk.models.framing import Framing
 from orgatk.models.soft_masks import SoftMasks
@@ -93,6 +94,10 @@ class Segmenter(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.file is not None and self.file.path == BUILTIN
 
     @abstractmethod
     def slow_parameters(self) -> Iterator[nn.Parameter]:

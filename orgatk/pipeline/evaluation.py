@@ -12,6 +12,7 @@ from orgatk.data.points import with_points
 from orgatk.errors import OrgatkError
 from orgatk.formats.atomic import write_whole
 from orgatk.formats.images import encode_png
+from orgatk.inference.zoom import zoomed
 from orgatk.metrics.matching import Comparison
 from orgatk.metrics.pairing import pair_images, warn_of_training_images
 from orgatk.metrics.segmentation import score
@@ -34,13 +35,17 @@ class Evaluation:
 
 
 def predictions_to_score(
-    truth: Dataset, model: "Segmenter", min_score: float | None, unmix: bool
+    truth: Dataset,
+    model: "Segmenter",
+    min_score: float | None,
+    unmix: bool,
+    diameter: float | None = None,
 ) -> Dataset:
     """With the low-scoring tail that mAP needs."""
     from orgatk.inference.predict import TAIL_SCORE, predict_dataset
 
     floor = TAIL_SCORE if min_score is None else min(min_score, TAIL_SCORE)
-    found = predict_dataset(truth, model, floor, unmix)
+    found = predict_dataset(zoomed(truth, model.card.framing, diameter), model, floor, unmix)
     return replace(found, name=str(model.file.path) if model.file else "the model")
 
 

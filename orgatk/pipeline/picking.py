@@ -12,6 +12,7 @@ from orgatk.formats import csv_file
 from orgatk.formats.atomic import new_files
 from orgatk.formats.folder import confined, unique_stems
 from orgatk.formats.images import encode_whole
+from orgatk.inference.zoom import zoomed
 
 if TYPE_CHECKING:
     from orgatk.models.segmenter import Segmenter
@@ -37,6 +38,8 @@ def pick_images(
         known = set(model.card.trained_on)
         return predict_images((i for i in images if not i.is_among(known)), model, TAIL_SCORE)
 
+    if model:
+        dataset = zoomed(dataset, model.card.framing)
     threshold = model.card.threshold if model else 0.5
     picks, unreadable = choose(dataset, count, crop, seed, predictor if model else None, threshold)
     # Labelling tools list one folder, so the path becomes part of the name.

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from orgatk import launch
+from orgatk.builtin import BUILTIN, located
 from orgatk.data.dataset import Dataset, fingerprint
 from orgatk.errors import OrgatkError
 from orgatk.formats.datasets import STDIN, read_dataset, require
@@ -18,10 +19,10 @@ def check_inputs(plan: Plan) -> dict[Path, Dataset]:
     if STDIN in (plan.labeled, plan.unlabeled, plan.val, plan.test):
         raise OrgatkError("Several stages read each input, so `run` needs files, not a pipe.")
     paths = [path for path in (plan.labeled, plan.val, plan.test) if path]
-    labeled, *held_out = datasets = [read_dataset(path) for path in paths]
+    datasets = [read_dataset(path) for path in paths]
     pictures = {dataset: _pictures(dataset) for dataset in datasets}
-    for index, dataset in enumerate(held_out, 1):
-        dataset.labeled_part().in_categories(labeled.labeled_part().used_categories())
+    for index, dataset in enumerate(datasets[1:], 1):
+        dataset.labeled_part().in_categories(datasets[0].labeled_part().used_categories())
         for earlier in datasets[:index]:
             if both := pictures[dataset].keys() & pictures[earlier].keys():
                 raise OrgatkError(
@@ -37,7 +38,8 @@ def check_inputs(plan: Plan) -> dict[Path, Dataset]:
 
 def contents_of(plan: Plan, datasets: dict[Path, Dataset]) -> dict[Path, str]:
     """A digest of each input, as far as the run will use it."""
-    used: dict[Path, object] = {path: require(path) for path in (plan.init, plan.weights) if path}
+    starts = (plan.init, plan.weights, None if plan.labeled else BUILTIN)
+    used: dict[Path, object] = {path: require(located(path)) for path in starts if path}
     used |= datasets
     if plan.unlabeled and plan.unlabeled not in (plan.labeled, plan.val, plan.test):
         used[plan.unlabeled] = datasets[plan.unlabeled].sample(MOST_PSEUDO_LABELED, plan.seed)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orgatk.choices import Architecture, PresetName, Strategy
+from orgatk.builtin import BUILTIN
+from orgatk.choices import Architecture, PresetName, Strategy, can_unmix
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import SOME_UNREADABLE
 from orgatk.presets import PRESETS
@@ -19,6 +20,7 @@ TIME_SHARES = {
     "train-gan": (0.04, 0.1, 1),
 }
 """Each stage's usual share, its largest, and the minutes for which it goes above the usual."""
+PSEUDO_SHARE_WITHOUT_LABELS = 0.2
 UNCLOCKED_SHARE = 0.08
 """For the stages that have no clock. `run` gives the student what they really leave."""
 
@@ -47,7 +49,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Plan:
-    labeled: Path
+    labeled: Path | None
     folder: Path
     unlabeled: Path | None = None
     val: Path | None = None
@@ -58,6 +60,7 @@ class Plan:
     device: str = "auto"
     preset: PresetName | None = None
     init: Path | None = None
+    imagenet: bool = False
     weights: Path | None = None
     strategy: Strategy = "S"
     unmix: bool = True
@@ -74,15 +77,17 @@ class Plan:
         training = {**seeded, "preset": self.preset, "steps": self.steps}
         no_unmix = {"no-unmix": not self.unmix}
 
-        teacher = folder / "teacher.safetensors"
+        teacher = folder / "teacher.safetensors" if labeled else self.init or BUILTIN
         start = {
             "init": self.init,
+            "imagenet": self.imagenet,
             "weights": self.weights,
             "arch": self.arch,
             "points": self.points,
         }
         segmenting = {"val": self.val, "augment": self.augment, **training}
-        yield Stage("train-teacher", [labeled], teacher, {**start, **segmenting})
+        if labeled:
+            yield Stage("train-teacher", [labeled], teacher, {**start, **segmenting})
 
         guessed = None
         if self.unlabeled:
@@ -92,22 +97,24 @@ class Plan:
             poses = PRESETS[self.preset or "default", self.arch or "maskrcnn"].training.poses
             labeling = {"model": teacher, "poses": poses, **which, **seeded}
             yield Stage("pseudo", [self.unlabeled], guessed, labeling)
-            if self.unmix and self.arch != "diskmask":
+            if self.unmix and can_unmix(self.arch):
                 raw, guessed = guessed, folder / "unmixed.json"
                 yield Stage("unmix", [raw], guessed, device)
 
-        contours, gan = folder / "contours.h5", folder / "gan.safetensors"
-        yield Stage("contours", [labeled, guessed], contours, {})
-        yield Stage("train-gan", [contours], gan, training)
+        sources: dict[str, Path | None] = {"teacher": teacher, "pseudo": guessed}
+        if labeled:  # With no true outline to learn from, a generator adds nothing.
+            contours, gan = folder / "contours.h5", folder / "gan.safetensors"
+            yield Stage("contours", [labeled, guessed], contours, {})
+            yield Stage("train-gan", [contours], gan, training)
 
-        moved, synthetic = folder / "augmented.json", folder / "synth.h5"
-        how = {"strategy": self.strategy, "seed": self.seed}
-        yield Stage("augment", [guessed or labeled], moved, how)
-        most = self.minutes and max(round(SYNTHETIC_PER_MINUTE * self.minutes), 2)
-        yield Stage("synth", [moved], synthetic, {"model": gan, "limit": most, **seeded})
+            moved, synthetic = folder / "augmented.json", folder / "synth.h5"
+            how = {"strategy": self.strategy, "seed": self.seed}
+            yield Stage("augment", [guessed or labeled], moved, how)
+            most = self.minutes and max(round(SYNTHETIC_PER_MINUTE * self.minutes), 2)
+            yield Stage("synth", [moved], synthetic, {"model": gan, "limit": most, **seeded})
+            sources |= {"synthetic": synthetic, "gan": gan}
 
         student = folder / "student.safetensors"
-        sources = {"teacher": teacher, "pseudo": guessed, "synthetic": synthetic, "gan": gan}
         options = {**sources, "keep-better": True, **no_unmix, **segmenting}
         yield Stage("train-student", [labeled], student, options)
 
@@ -131,6 +138,8 @@ class Plan:
             command: max(usual * self.minutes, min(largest * self.minutes, needed))
             for command, (usual, largest, needed) in TIME_SHARES.items()
         }
+        if not self.labeled:
+            clocks = {"pseudo": PSEUDO_SHARE_WITHOUT_LABELS * self.minutes}
         clocks["train-student"] = (1 - UNCLOCKED_SHARE) * self.minutes - sum(clocks.values())
         return clocks.get(stage.command)
 

@@ -18,7 +18,7 @@ from orgatk.formats.packing import packed
 from orgatk.models import model_file
 from orgatk.models.device import fastest_precision, on_device
 from orgatk.models.folding import folded
-from orgatk.models.framing import Framing
+from orgatk.models.framing import Framing, scaled_size
 from orgatk.models.header import reference
 from orgatk.models.pix2pixhd import Generator
 from orgatk.presets import GeneratorConfig
@@ -47,13 +47,19 @@ class Painter(nn.Module):
     def remember_lighting(self, images: tuple[Image, ...]) -> None:
         for index, image in enumerate(images[:LIGHTINGS]):
             pixels = image.read()
-            lighting = resized(self.framing.split(pixels)[1], LIGHTING_SIZE, LIGHTING_SIZE)
+            lighting = resized(
+                self.framing.split(self.framing.light(pixels), self.framing.scale)[1],
+                LIGHTING_SIZE,
+                LIGHTING_SIZE,
+            )
             if bits_of(pixels) != self.bits or pixels.dtype.kind == "f":
                 lighting = lighting + np.log((2**self.bits - 1) / (float(pixels.max()) or 1))
             self.lightings[index :: len(images)] = torch.from_numpy(lighting).flatten(0, 1)
 
     def at_working_size(self, sketch: np.ndarray) -> np.ndarray:
-        return np.stack([resized(layer, *self.framing.size(*layer.shape[:2])) for layer in sketch])
+        return np.stack(
+            [resized(layer, *scaled_size(layer.shape, self.framing.scale)) for layer in sketch]
+        )
 
     def paint(self, image: Image, seed: int) -> np.ndarray:
         """Pixels of the image's size, in which its measured objects are all there is to find."""

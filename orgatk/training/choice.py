@@ -15,6 +15,8 @@ LEARNT_BY_HEART = 3.0
 """A teacher leads even a better student by a point or two of mAP on its own training images."""
 BLEND_CREDIT = 1.0
 """What blending usually gains, in mAP, on images that neither model has seen."""
+LEAST_AGREEMENT = 70.0
+"""The F1 of a student against its teacher's finds, under which it has collapsed."""
 
 
 def blend_if_no_worse(
@@ -25,12 +27,37 @@ def blend_if_no_worse(
     A teacher fits its few labels too closely, and a student the errors in its pseudo-labels, so
     their mean is usually better than either. It is not if the teacher was barely trained.
     """
+    if not judges:
+        follow(student, teacher, 0.5)
+        return
     blend = deepcopy(student)
     follow(blend, teacher, 0.5)
     alone, blended = (scores_at(model, judges)[1]["map"] for model in (student, blend))
     if blended >= alone - (0 if held_out else BLEND_CREDIT):
         student.load_state_dict(blend.state_dict())
         log.info("Blending the student with its teacher: mAP %.1f, from %.1f", blended, alone)
+
+
+def unless_collapsed(student: Segmenter, teacher: Segmenter, census: Sequence[Image]) -> Segmenter:
+    """With no labels nothing can say that a student is better, only that it has gone astray.
+
+    `census` holds the teacher's finds.
+    """
+    if not any(image.objects for image in census):
+        return student
+    scores = scores_at(student, census, student.card.threshold)[1]
+    sound = min(scores["f1"], scores["aji"] + 10) >= LEAST_AGREEMENT
+    if sound:
+        log.info("The student agrees with its teacher at an F1 of %.0f", scores["f1"])
+    else:
+        log.warning(
+            "Keeping the teacher: the student agrees with it at an F1 of only %.0f. "
+            "Label a few of these images, and train on those",
+            scores["f1"],
+        )
+    chosen = student if sound else teacher
+    chosen.card.notes["chosen"] = "student" if sound else "teacher"
+    return chosen
 
 
 def better_of(

@@ -1,5 +1,6 @@
 """Random crops of labelled images, with the geometry's share of the augmentation."""
 
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from orgatk.presets import SegmenterTraining
 
 CACHE_BYTES = 512 << 20
 ON_OBJECT_SHARE = 0.5
+COARSER_SHARE = 0.07
+"""Crops from an octave further on, which show that a well or a crowd is not one large object."""
 NEAR_LABELS_SHARE = 0.85
 """The rest fall anywhere, so that well rims and debris far from any label are learnt too."""
 
@@ -32,18 +35,19 @@ class ShadingCache:
 
     def __init__(self, framing: Framing) -> None:
         self._framing = framing
-        self._entries: OrderedDict[Pixels, np.ndarray] = OrderedDict()
+        self._entries: OrderedDict[tuple[Pixels, int], np.ndarray] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
 
-    def __call__(self, image: Image) -> np.ndarray:
+    def __call__(self, image: Image, octave: int = 0) -> np.ndarray:
+        key = image.source, octave
         with self._lock:
-            if image.source in self._entries:
-                self._entries.move_to_end(image.source)
-                return self._entries[image.source]
-        shading = self._framing.shading(image.read())
+            if key in self._entries:
+                self._entries.move_to_end(key)
+                return self._entries[key]
+        shading = self._framing.shading_of(image, octave)
         with self._lock:
-            if self._entries.setdefault(image.source, shading) is shading:
+            if self._entries.setdefault(key, shading) is shading:
                 self._bytes += shading.nbytes
             while self._bytes > CACHE_BYTES and len(self._entries) > 1:
                 self._bytes -= self._entries.popitem(last=False)[1].nbytes
@@ -55,6 +59,15 @@ def pick_image(images: Sequence[Image], rng: np.random.Generator) -> Image:
     few = [images[index] for index in rng.integers(len(images), size=8)]
     worth = np.sqrt([(len(i.instances) + 2.0) * i.height * i.width for i in few])
     return few[rng.choice(len(few), p=worth / worth.sum())]
+
+
+def pick_octave(image: Image, framing: Framing, rng: np.random.Generator) -> int:
+    """How often to halve the image: as often as inference will, to find one of its objects."""
+    whole_frame = int(rng.random() < COARSER_SHARE)
+    if not image.objects:
+        return whole_frame
+    length = image.objects[rng.integers(len(image.objects))].mask.length * framing.scale_of(image)
+    return max(math.ceil(math.log2(length / framing.reach)), 0) + whole_frame
 
 
 def crop_centre(
@@ -115,7 +128,10 @@ def add_overlap(crop: Crop, cutout: Cutout, framing: Framing, rng: np.random.Gen
     target = rng.uniform(0, size, 2)
     if hosts := [(i.mask, matrix) for i, matrix in crop.instances if not i.ignored]:
         host, matrix = hosts[rng.integers(len(hosts))]
-        radii = np.array([host.extent * _scale_of(matrix), mask.extent * _scale_of(to_shading)]) / 2
+        radii = (
+            np.array([host.extent * magnification(matrix), mask.extent * magnification(to_shading)])
+            / 2
+        )
         # Objects of like size hide one another most, and are the hard case.
         scale = np.clip(scale * (radii[0] / radii[1]) ** rng.uniform(0, 0.6), 0.6, 2)
         radii[1] *= scale
@@ -133,7 +149,7 @@ def add_overlap(crop: Crop, cutout: Cutout, framing: Framing, rng: np.random.Gen
         crop.instances.append((cutout.instance, view @ to_shading))
 
 
-def _scale_of(matrix: np.ndarray) -> float:
+def magnification(matrix: np.ndarray) -> float:
     return float(np.hypot(matrix[0, 0], matrix[1, 0]))
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -163,7 +163,9 @@ def train_gan(contours: Dataset, options: TrainingOptions) -> Painter:
             )
         painter.sketcher, painter.bits = sketcher, bits
     else:
-        painter = Painter(options.preset.generator, Framing.learnt_from(labeled), sketcher, bits)
+        # It draws what this camera would record, at whatever size its outlines have.
+        framing = replace(Framing.learnt_from(labeled, trusts_zero=True), pixel_size=None)
+        painter = Painter(options.preset.generator, framing, sketcher, bits)
     painter.remember_lighting(labeled.sample(LIGHTINGS, options.seed).images)
 
     objective = GanObjective(on_device(painter, options.device), labeled.images, recipe, val)

@@ -27,3 +27,5 @@ class TrainingOptions:
     """The category whose objects give DiskMask its reference points."""
     checkpoint: Checkpoint | None = None
     """With one, training saves and resumes, and keeps a log."""
+    imagenet: bool = False
+    """Start from ImageNet, where the preset would start from the built-in model."""

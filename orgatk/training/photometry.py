@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from orgatk.simulation.camera import caption
+
 
 def weak(shading: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """What differs between two sessions at one microscope: contrast, level and noise."""
@@ -25,6 +27,13 @@ def strong(shading: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         (left, top), (width, height) = rng.integers(size, size=2), rng.integers(4, 17, size=2)
         shading[top : top + height, left : left + width] = 0
     return shading
+
+
+def captioned(shading: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Burnt-in text is full of rings, and few labelled images show any."""
+    ink = caption(len(shading), rng)[..., None]
+    level = rng.uniform(1.5, 6) if rng.random() < 0.5 else -rng.uniform(3, 15)
+    return shading * (1 - ink) + np.float32(level) * ink
 
 
 def curved(shading: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -14,13 +14,23 @@ from orgatk.models.segmenter import Batch, Card
 from orgatk.models.soft_masks import SoftMasks
 from orgatk.presets import SegmenterTraining
 from orgatk.training import photometry
-from orgatk.training.crops import Crop, ShadingCache, add_overlap, pick_image, random_crop
+from orgatk.training.crops import (
+    Crop,
+    ShadingCache,
+    add_overlap,
+    magnification,
+    pick_image,
+    pick_octave,
+    random_crop,
+)
 from orgatk.training.elastic import deformed
 
 IMAGES_TO_CUT_FROM = 100
 # An object that is mostly outside the crop is neither taught nor held against the model. That
 # leaves the labels at real borders to say how much of one must show for it to count.
 MIN_VISIBLE_SHARE = 0.5
+LEAST_LENGTH = 4
+OUTSIZE = 1.3
 
 
 @dataclass
@@ -38,8 +48,12 @@ class Sampler:
     ) -> None:
         self.sources, self.card, self.recipe = sources, card, recipe
         self.batch_factor = batch_factor
-        sides = (max(i.height, i.width) for images in vars(sources).values() for i in images)
-        whole = 32 * math.ceil(max(max(sides) * card.framing.scale, 64) / 32)
+        sides = (
+            max(image.height, image.width) * card.framing.scale_of(image)
+            for images in vars(sources).values()
+            for image in images
+        )
+        whole = 32 * math.ceil(max(max(sides), 64) / 32)
         self.size = min(recipe.crop, whole) if "crop" in recipe.augmentations else whole
         self.shading = ShadingCache(card.framing)
         donors = (
@@ -82,7 +96,9 @@ class Sampler:
         recipe, framing, image = self.recipe, self.card.framing, pick_image(source, rng)
         # The generator learns from mirrored crops, so it draws objects squarely on their masks.
         own = replace(framing, label_offset=(0, 0)) if source is self.sources.synthetic else framing
-        crop = random_crop(image, self.shading(image), own.matrix(image), self.size, recipe, rng)
+        octave = pick_octave(image, framing, rng)
+        shading, matrix = self.shading(image, octave), own.matrix(image, 0.5**octave)
+        crop = random_crop(image, shading, matrix, self.size, recipe, rng)
         labeled = source is self.sources.real
         overlaps = recipe.made_overlaps if labeled else recipe.made_overlaps / 3
         for _ in range(rng.poisson(overlaps) if self.cutouts else 0):
@@ -91,6 +107,8 @@ class Sampler:
             crop.shading = photometry.curved(crop.shading, rng)
         strong = rng.random() < recipe.strong_shares[not labeled]
         crop.shading = (photometry.strong if strong else photometry.weak)(crop.shading, rng)
+        if rng.random() < recipe.captions:
+            crop.shading = photometry.captioned(crop.shading, rng)
         return crop
 
     def _collate(self, crops: Sequence[Crop], weights: list[float]) -> Batch:
@@ -102,6 +120,10 @@ class Sampler:
         marked = torch.tensor([instance.ignored for instance, _, _ in placed], dtype=torch.bool)
         visible = masks.grids.amax((1, 2)) >= 0.5
         taught = visible & ~marked & (masks.areas() >= MIN_VISIBLE_SHARE * whole)
+        lengths = torch.tensor([i.mask.length * magnification(matrix) for i, matrix, _ in placed])
+        taught &= lengths >= LEAST_LENGTH
+        # A coarser octave finds it, so here its parts must not be taken for objects.
+        outsize = ~marked & (lengths > OUTSIZE * self.card.framing.reach)
         index_of = {category.id: index for index, category in enumerate(self.card.categories)}
         classes = torch.tensor(
             [index_of.get(i.category, 0) for i, _, _ in placed], dtype=torch.long
@@ -117,7 +139,7 @@ class Sampler:
             weights=torch.tensor(weights),
             truths=masks[taught],
             classes=classes[taught],
-            ignored=masks[visible & ~taught],
+            ignored=masks[visible & ~taught & ~outsize],
             points=located[:, :2],
             owners=located[:, 2].long(),
         )

@@ -15,20 +15,22 @@ from orgatk.errors import OrgatkError
 from orgatk.formats.packing import packed, unpacked
 from orgatk.inference.poses import POSES
 from orgatk.inference.predict import predict_images
+from orgatk.inference.zoom import at_recorded_zoom
+from orgatk.models.model_file import load_segmenter
 from orgatk.models.segmenter import Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.synthesis.augment import augment_image
 from orgatk.synthesis.painter import Painter, painted
 from orgatk.training.calibration import affordable, same_count
-from orgatk.training.choice import better_of, blend_if_no_worse
+from orgatk.training.choice import better_of, blend_if_no_worse, unless_collapsed
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
+from orgatk.training.start import starting_model, suited
 from orgatk.training.supervised import (
     SupervisedObjective,
     fit,
     read_all,
     real_labels,
-    starting_model,
     taught,
 )
 
@@ -84,7 +86,8 @@ class StudentObjective(SupervisedObjective):
             self.steps_since = 0
 
     def scores(self, final: bool) -> dict[str, float]:
-        if final and self.teacher and (judges := self.val or self.probe):
+        if final and self.teacher:
+            judges = self.val or self.probe
             blend_if_no_worse(self.average, self.teacher, judges, held_out=bool(self.val))
         return super().scores(final)
 
@@ -167,17 +170,24 @@ def train_student(
         pseudo and pseudo.labeled_part(),
         synthetic and synthetic.labeled_part(),
     ]
+    real, first = parts[0], next(part for part in parts if part)
+    if teacher and real:
+        teacher = suited(deepcopy(teacher), real)
+    torch.manual_seed(options.seed)
     if teacher and not options.init:
-        torch.manual_seed(options.seed)
         model = deepcopy(teacher)
+    elif options.init and not real:
+        model = load_segmenter(options.init, options.device)
     else:
-        model = starting_model(next(part for part in parts if part), options)
+        model = starting_model(first, options)
     if teacher and _blueprint(teacher) != _blueprint(model):
         raise OrgatkError("--init and --teacher differ in architecture or categories. Give one.")
+    if (teacher or options.init or real) and parts[1]:
+        parts[1] = at_recorded_zoom(parts[1], model.card.framing)
     sources = Sources(*(taught(part, model) if part else [] for part in parts))
     read_all(sources.synthetic)
 
-    recipe = suited(options.preset.training, sources)
+    recipe = rebalanced(options.preset.training, sources)
     trained = bool(teacher or options.init)
     if trained:
         rate = recipe.learning_rate * recipe.student_rate_factor
@@ -209,10 +219,12 @@ def train_student(
         log.info("The EMA teacher relabelled %d images", objective.relabeled)
     if keep_better and teacher and (judges := objective.val or objective.probe):
         return better_of(student, deepcopy(teacher), judges, held_out=bool(objective.val))
+    if teacher and not (objective.val or objective.probe):
+        return unless_collapsed(student, deepcopy(teacher), objective.census)
     return student
 
 
-def suited(recipe: SegmenterTraining, sources: Sources) -> SegmenterTraining:
+def rebalanced(recipe: SegmenterTraining, sources: Sources) -> SegmenterTraining:
     """Many labels can be seen more often before they are learnt by heart."""
     if not sources.pseudo or sum(len(i.objects) for i in sources.real) < recipe.many_objects:
         return recipe

@@ -12,11 +12,7 @@ from orgatk import launch
 from orgatk.data.dataset import Dataset, Image, fingerprint
 from orgatk.data.flat import with_hidden_ignored
 from orgatk.data.points import with_points
-from orgatk.models.architectures import segmenter_class
-from orgatk.models.device import on_device
-from orgatk.models.framing import Framing
-from orgatk.models.model_file import load_segmenter
-from orgatk.models.segmenter import Batch, Card, Segmenter
+from orgatk.models.segmenter import Batch, Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.progress import track
 from orgatk.training import calibration, loop, schedule
@@ -28,6 +24,7 @@ from orgatk.training.label_check import (
 )
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
+from orgatk.training.start import starting_model
 
 log = logging.getLogger(__name__)
 
@@ -120,17 +117,6 @@ def real_labels(dataset: Dataset) -> Dataset:
     if hidden := len(labeled.objects) - len(whole.objects):
         log.info("%s is flat, so %d partly hidden objects are not taught", dataset.name, hidden)
     return whole
-
-
-def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:
-    torch.manual_seed(options.seed)
-    if options.init:
-        return load_segmenter(options.init, options.device)
-    labeled, config = with_points(labeled, options.points), options.preset.segmenter
-    card = Card(labeled.used_categories(), Framing.learnt_from(labeled), points=options.points)
-    model = segmenter_class(config.architecture)(config, card)
-    model.load_imagenet(options.weights)
-    return on_device(model, options.device)
 
 
 def taught(labeled: Dataset, model: Segmenter) -> list[Image]:

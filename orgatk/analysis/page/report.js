@@ -73,7 +73,7 @@ function wellCell(plate, members, most) {
   const mean = total(counted, finds) / counted.length, share = mean / most || 0;
   const name = wellName(members[0].well);
   const button = html("button", { title: `${name}: ${counted.length} of ${members.length} images counted` },
-    counted.length ? String(Math.round(mean)) : "NA");
+    (counted.length ? String(Math.round(mean)) : "NA") + (members.some((i) => i.unexplained) ? "?" : ""));
   button.onclick = () => show({ well: { name: `${plate} ${name}`, members } });
   const ink = share > 0.55 ? "#fff" : "#000";
   return html("td", { style: `background: hsl(207 65% ${94 - 62 * share}%); color: ${ink}` }, button);
@@ -151,8 +151,10 @@ function tally(list) {
 
 function figure(image) {
   const note = image.status === "counted" ? tally([image]) : image.status;
+  const warning = image.unexplained
+    ? html("strong", {}, ` ${Math.round(100 * image.unexplained)}% of what stands out has no outline`) : [];
   return html("figure", {}, html("div", { class: "panels" }, panels(image)),
-    html("figcaption", {}, image.name, " ", html("span", {}, note)));
+    html("figcaption", {}, image.name, " ", html("span", {}, note), warning));
 }
 
 const ORDERS = {
@@ -200,8 +202,10 @@ function drawLegend() {
 
 document.title = $("h1").textContent = summary.title;
 const uncounted = images.filter((image) => image.status !== "counted").length;
+const unexplained = images.filter((image) => image.unexplained).length;
 $("#totals").textContent = `${images.length.toLocaleString("en")} images`
-  + (uncounted ? ` (${uncounted} not counted)` : "") + `, ${tally(images)}`
+  + (uncounted ? ` (${uncounted} not counted)` : "")
+  + (unexplained ? ` (${unexplained} with much left unexplained)` : "") + `, ${tally(images)}`
   + (summary.threshold === null ? "" : `, at a score of ${summary.threshold} or more`);
 $("#order").append(...Object.keys(ORDERS).map((name) => html("option", {}, name)));
 $("#order").onchange = $("#search").oninput = () => show({});

@@ -24,7 +24,7 @@ from orgatk.models.segmenter import (
     Detections,
     Segmenter,
 )
-from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, soft_iou
+from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, sides, soft_iou
 from orgatk.presets import MaskRCNNConfig
 
 POSITIVE_IOU = 0.5
@@ -67,6 +67,20 @@ class MaskRCNN(Segmenter):
 
     def load_imagenet(self, weights: Path | None) -> None:
         self.backbone.load_imagenet(weights)
+
+    def widened(self, card: Card) -> "MaskRCNN":
+        """From a model of grey images and one category, one that gives the same for any."""
+        model, weights = MaskRCNN(self.config, card), self.state_dict()
+        channels, classes = card.framing.channels, len(card.categories)
+        for name, wanted in model.state_dict().items():
+            own = weights[name]
+            if own.shape != wanted.shape and own.ndim == 4:  # The picture is a layer's first input.
+                colours = own[:, :1].expand(-1, channels, -1, -1) / channels
+                weights[name] = torch.cat([colours, own[:, 1:]], 1)
+            elif own.shape != wanted.shape:  # A box's four offsets, and then each class.
+                weights[name] = torch.cat([own[:4], *[own[4:]] * classes])
+        model.load_state_dict(weights)
+        return model
 
     def encode(self, shading: Tensor) -> Features:
         levels = self.pyramid(self.backbone(shading))
@@ -164,7 +178,8 @@ class MaskRCNN(Segmenter):
             return masks, boxes.new_ones(len(boxes))
         # A mask with a wide, unsure edge is seldom right, whatever the quality head expected.
         certainty = soft_iou(masks.grids, (masks.grids >= 0.5).float())
-        return masks, quality[:, 0].sigmoid() * certainty**CERTAINTY_POWER
+        weight = (sides(boxes).amax(1) / max(self.config.tiny_side, 1)).clamp(max=1)
+        return masks, (quality[:, 0].sigmoid() * certainty**CERTAINTY_POWER) ** weight
 
     def _sample_rois(
         self, proposals: Tensor, proposed: Tensor, truths: Tensor, ignored: Tensor

@@ -1,0 +1,1 @@
+"""Simulated wells of organoids, with exact, overlapping truth."""

@@ -1,0 +1,39 @@
+"""The model that training starts from."""
+
+from dataclasses import replace
+
+import torch
+
+from orgatk.builtin import default_start
+from orgatk.data.dataset import Dataset
+from orgatk.data.points import with_points
+from orgatk.models.architectures import segmenter_class
+from orgatk.models.device import on_device
+from orgatk.models.framing import Framing, channels_of
+from orgatk.models.maskrcnn.network import MaskRCNN
+from orgatk.models.model_file import load_segmenter
+from orgatk.models.segmenter import Card, Segmenter
+from orgatk.training.options import TrainingOptions
+
+
+def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:
+    torch.manual_seed(options.seed)
+    if path := options.init or default_start(options.preset, options.imagenet, options.weights):
+        return suited(load_segmenter(path, options.device), labeled)
+    labeled, config = with_points(labeled, options.points), options.preset.segmenter
+    card = Card(labeled.used_categories(), Framing.learnt_from(labeled), points=options.points)
+    model = segmenter_class(config.architecture)(config, card)
+    model.load_imagenet(options.weights)
+    return on_device(model, options.device)
+
+
+def suited(model: Segmenter, labeled: Dataset) -> Segmenter:
+    """At the scale of these labels. The built-in model also takes their categories and colours."""
+    framing = model.card.framing.suited_to(with_points(labeled, model.card.points))
+    if not model.is_builtin:
+        model.card.framing = framing
+        return model
+    assert isinstance(model, MaskRCNN)
+    framing = replace(framing, channels=channels_of(labeled))
+    card = replace(model.card, categories=labeled.used_categories(), framing=framing)
+    return on_device(model.widened(card), model.device).eval()

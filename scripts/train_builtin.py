@@ -1,0 +1,110 @@
+"""Train the built-in model on simulated fields, and put it in the package."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import torch
+import typer
+from torch import Tensor, nn
+
+from orgatk import builtin
+from orgatk.data.dataset import ORGANOID
+from orgatk.formats.datasets import read_dataset, write_dataset
+from orgatk.models.device import choose_device, on_device
+from orgatk.models.framing import Framing
+from orgatk.models.maskrcnn.network import MaskRCNN
+from orgatk.models.model_file import load_segmenter, save_segmenter
+from orgatk.models.segmenter import Card, Segmenter
+from orgatk.pipeline.simulation import simulate_dataset
+from orgatk.presets import DEFAULT, FOR_BUILTIN, MaskRCNNConfig
+from orgatk.simulation.scene import Request
+from orgatk.training.checkpoint import Checkpoint
+from orgatk.training.files import TrainingFiles
+from orgatk.training.options import TrainingOptions
+from orgatk.training.sampler import Sources
+from orgatk.training.schedule import Limit
+from orgatk.training.supervised import SupervisedObjective, fit
+
+FIELD_SIDE = 384
+FRAMING = Framing(
+    contrast=0.27, diameter=33.5, length=36, largest=128, softness=0.0, trusts_zero=False
+)
+IDLE_SHARE = 0.002
+THRESHOLD = 0.4
+"""Chosen on the tuning images that docs/builtin.md names."""
+
+
+def main(
+    steps: int = 24_000,
+    fields: int = 6_000,
+    init: Annotated[Path | None, typer.Option(help="Carry on from this, not ImageNet.")] = None,
+    seed: int = 0,
+    device: str = "auto",
+    work: Annotated[Path, typer.Option(help="Keeps what resuming needs.")] = Path(
+        "results/builtin"
+    ),
+) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    simulated, place = work / f"fields-{fields}-{seed}.h5", choose_device(device)
+    if not simulated.exists():
+        scene = Request(FIELD_SIDE, varied=True).scene
+        write_dataset(simulate_dataset(fields, scene, seed), simulated)
+    sources = Sources(list(read_dataset(simulated).images), [], [])
+
+    assert isinstance(FOR_BUILTIN.segmenter, MaskRCNNConfig)
+    model = MaskRCNN(FOR_BUILTIN.segmenter, Card((ORGANOID,), FRAMING))
+    earlier = load_segmenter(init) if init else None
+    if earlier:
+        model.load_state_dict(earlier.state_dict())
+    else:
+        model.load_imagenet(None)
+    files = TrainingFiles(work / "builtin.safetensors")
+    checkpoint = Checkpoint(files, repr((steps, fields, init, seed)))
+    options = TrainingOptions(FOR_BUILTIN, Limit(steps=steps), seed, place, checkpoint=checkpoint)
+    objective = SupervisedObjective(on_device(model, place), sources, FOR_BUILTIN.training)
+    trained = fit(objective, options, "Built-in model")
+    install(trained, steps + (earlier.card.notes["steps"] if earlier else 0))
+    files.checkpoint.unlink(missing_ok=True)
+
+
+@torch.no_grad()
+def revive_idle_units(model: MaskRCNN) -> None:
+    """Half of the box head's units end up never firing, and a user's categories need them.
+
+    They get new weights. What reads them gets zeros, so the model's results stay as they were.
+    """
+    first, second, last = (layer for layer in model.box_head.layers if isinstance(layer, nn.Linear))
+    outputs: dict[nn.Module, list[Tensor]] = {first: [], second: []}
+    hooks = [
+        layer.register_forward_hook(lambda layer, _, output: outputs[layer].append(output))
+        for layer in outputs
+    ]
+    for image in simulate_dataset(200, Request(256, varied=True).scene).images:
+        shading = torch.from_numpy(FRAMING.shading_of(image)).permute(2, 0, 1)[None]
+        model.detect(model.encode(shading.to(model.device)), (256, 256), min_score=1)
+    for hook in hooks:
+        hook.remove()
+    torch.manual_seed(0)
+    for layer, reader in (first, second), (second, last):
+        idle = (torch.cat(outputs[layer]) > 0).float().mean(0) < IDLE_SHARE
+        layer.weight[idle] = torch.randn_like(layer.weight[idle]) / layer.in_features**0.5
+        layer.bias[idle] = 0
+        reader.weight[:, idle] = 0
+
+
+def install(model: Segmenter, steps: int) -> None:
+    assert isinstance(model, MaskRCNN)
+    revive_idle_units(model.eval())
+    model.config = DEFAULT.segmenter  # With the dropout that training on a few labels needs.
+    notes = {"preset": DEFAULT.name, "steps": steps}
+    model.card = replace(
+        model.card, framing=FRAMING, threshold=THRESHOLD, trained_on=(), notes=notes
+    )
+    save_segmenter(model, builtin.WEIGHTS, half=True)
+    builtin.CHECKSUM.write_text(builtin.sha256_of(builtin.WEIGHTS) + "\n")
+
+
+if __name__ == "__main__":
+    typer.run(main)
