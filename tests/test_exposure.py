@@ -123,3 +123,17 @@ def test_a_framing_that_trusts_zero_relights_to_the_image(field):
 def test_even_that_gives_up_zero_under_a_large_offset(field):
     clean, offset = (Framing(contrast=0.2).shading((field + n).astype("u2")) for n in (0, 5000))
     assert offset.std() == pytest.approx(clean.std(), rel=0.35)
+
+
+@pytest.mark.parametrize("side", [200, 3000])
+@pytest.mark.parametrize("level", [255, 60000])
+def test_a_few_small_bright_objects_are_neither_hot_pixels_nor_text(side, level):
+    pixels = np.random.default_rng(0).normal(10, 1, (side, side)).astype(np.min_scalar_type(level))
+    spots = dense(disc(51, 51, 4), side, side) | dense(disc(150, 100, 4), side, side)
+    pixels[spots] = level
+    assert shading(pixels)[spots].max() < -3
+
+
+def test_a_stitched_field_has_the_contrast_of_its_parts(field):
+    part = field.astype(np.uint8)
+    assert shading(np.tile(part, (20, 20))).min() == pytest.approx(shading(part).min(), rel=0.25)

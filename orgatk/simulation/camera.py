@@ -5,13 +5,30 @@ import numpy as np
 from numpy.random import Generator
 
 from orgatk.simulation.chance import blurred, log_uniform
+from orgatk.simulation.scene import Scene
 
 MEDIUM_TINT, CELL_TINT = np.array([1, 0.88, 0.85]), np.array([0.8, 1, 1.25])
 """The medium is pink, and cells are brown."""
 DYE_TINT = np.array([0.05, 1, 0.2])
 
 
-def transmitted(shading: np.ndarray, color: bool, rng: Generator) -> np.ndarray:
+def photograph(objects: np.ndarray, ground: np.ndarray, scene: Scene, rng: Generator) -> np.ndarray:
+    """uint8 pixels, from the sum of the objects' patches and the shading of all else."""
+    if scene.microscope.optics == "fluorescence":
+        light = (objects + log_uniform(rng, 0.001, 0.08)) * np.exp(ground)
+        light = light[..., None] * DYE_TINT if scene.color else light
+        gain = log_uniform(rng, 120, 900 if scene.messy else 250)
+        pixels = _exposed(light, gain, 2 * scene.noise, rng)
+    else:
+        light = _transmitted(objects + ground, scene.color, rng)
+        gain = rng.uniform(*((50, 120) if scene.microscope.optics == "phase" else (110, 225)))
+        if scene.messy and rng.random() < 0.06:  # Overexposed.
+            gain = rng.uniform(240, 290)
+        pixels = _exposed(light, gain, scene.noise, rng)
+    return _processed(pixels, rng) if scene.messy else pixels
+
+
+def _transmitted(shading: np.ndarray, color: bool, rng: Generator) -> np.ndarray:
     """Light from 0 to about 1. Stray light keeps the darkest parts from being black."""
     if color:
         shading = shading[..., None] * CELL_TINT + np.log(MEDIUM_TINT) * rng.uniform(0.5, 1.5)
@@ -20,7 +37,7 @@ def transmitted(shading: np.ndarray, color: bool, rng: Generator) -> np.ndarray:
     return (light + stray) / (1 + stray)
 
 
-def exposed(light: np.ndarray, gain: float, noise: float, rng: Generator) -> np.ndarray:
+def _exposed(light: np.ndarray, gain: float, noise: float, rng: Generator) -> np.ndarray:
     """uint8. `noise` is the spread at full light, as a share of it."""
     grain = rng.standard_normal(light.shape, np.float32)
     if rng.random() < 0.5:  # A colour camera interpolates between its pixels.
@@ -29,7 +46,7 @@ def exposed(light: np.ndarray, gain: float, noise: float, rng: Generator) -> np.
     return (gain * light).round().clip(0, 255).astype(np.uint8)
 
 
-def processed(pixels: np.ndarray, rng: Generator) -> np.ndarray:
+def _processed(pixels: np.ndarray, rng: Generator) -> np.ndarray:
     """What a camera's software may do: sharpen, burn in a caption, and compress."""
     if rng.random() < 0.12:
         amount = rng.uniform(0.3, 1.5)

@@ -65,7 +65,7 @@ class Scene:
     specks: float = 10
     """That of single cells and debris."""
     messy: bool = False
-    """With fibres, bubbles, well walls, captions and JPEG, and cases that people would differ on."""
+    """With fibres, bubbles, well walls, captions, JPEG, and cases that people would differ on."""
     noise: float = 0.012
     tissue: Tissue = field(default_factory=Tissue)
     microscope: Microscope = field(default_factory=Microscope)

@@ -12,6 +12,7 @@ from orgatk.data.mask import Mask
 from orgatk.data.warp import pixel_box
 from orgatk.simulation import camera, clutter
 from orgatk.simulation.chance import blurred, heading, log_uniform, mottle, one_of
+from orgatk.simulation.layout import Layout
 from orgatk.simulation.scene import Scene
 from orgatk.simulation.specimens import Specimen, organoid
 
@@ -25,8 +26,9 @@ OUTLINED_BLUR: dict[Morphology, float] = {
 """The most defocus, over its radius, at which people outline an organoid."""
 GHOST_BLUR = 1.3
 """Those that nobody would outline are at least this much further out of focus."""
-DOT_RADIUS, YOUNG_RADIUS = 7, 10
-ATTEMPTS = 10
+DOT_RADIUS = 7
+"""A scene with a smaller median shows a whole well at low power."""
+YOUNG_RADIUS = 10
 SPECK_SHAPES = 8
 
 
@@ -48,10 +50,9 @@ class Well:
         self.scene, self.rng = scene, rng
         self.shading = np.zeros((scene.size, scene.size), np.float32)
         walled = scene.messy and rng.random() < 0.35
-        self.beyond = clutter.well_shape(rng, scene.size) if walled else None
+        self.beyond_wall = clutter.well_shape(rng, scene.size) if walled else None
+        self.layout = Layout(scene, self.beyond_wall)
         self.contrasts: dict[Mask, float] = {}
-        self.placed = np.zeros((0, 4))
-        """Each organoid's x, y, radius, and whether it is clear enough to see another through."""
 
     def add_organoid(self) -> None:
         scene, rng = self.scene, self.rng
@@ -61,8 +62,12 @@ class Well:
         elif scene.messy and rng.random() < 0.15:  # A young one, as small as the debris.
             radius = max(rng.uniform(4.2, 8), 3.5 * scene.microscope.resolution)
         clear = morphology == "cystic" and not self._glows
-        if (centre := self._room_for(radius, clear)) is None:
+        if (centre := self.layout.place(radius, clear, rng)) is None:
             return
+        self._draw_organoid(morphology, radius, centre)
+
+    def _draw_organoid(self, morphology: Morphology, radius: float, centre: np.ndarray) -> None:
+        scene, rng = self.scene, self.rng
         blur = 1 if rng.random() < scene.blurred_share and not self._glows else 0.25
         defocus = rng.uniform(-blur, blur) * self._most_defocus(morphology, radius)
         tissue = scene.tissue
@@ -80,7 +85,6 @@ class Well:
             window, part = self._overlap(cover, left, top)
             window *= 1 - rng.uniform(0.1, 0.6) * part
         self._add(patch, centre)
-        self.placed = np.vstack([self.placed, (*centre, radius, clear)])
         mask = Mask(shape.pixels, shape.x + left, shape.y + top).cut_to(scene.size, scene.size)
         if mask.area > scene.annotator.least_shown * shape.area:
             self.contrasts[mask] = _contrast(patch, radius)
@@ -128,24 +132,9 @@ class Well:
         scene, rng = self.scene, self.rng
         ground = clutter.gel(rng, scene.size) * (1 if scene.messy else 0.3)
         ground += clutter.lamp(rng, scene.size)
-        if self._glows:
-            light = (self.shading + log_uniform(rng, 0.001, 0.08)) * np.exp(ground)
-            light = light[..., None] * camera.DYE_TINT if scene.color else light
-            gain = log_uniform(rng, 120, 900 if scene.messy else 250)
-            pixels = camera.exposed(light, gain, 2 * scene.noise, rng)
-        else:
-            if self.beyond is not None:
-                ground += clutter.well_wall(rng, self.beyond)
-            light = camera.transmitted(self.shading + ground, scene.color, rng)
-            gain = (
-                rng.uniform(50, 120)
-                if scene.microscope.optics == "phase"
-                else rng.uniform(110, 225)
-            )
-            if scene.messy and rng.random() < 0.06:
-                gain = rng.uniform(240, 290)
-            pixels = camera.exposed(light, gain, scene.noise, rng)
-        return camera.processed(pixels, rng) if scene.messy else pixels
+        if self.beyond_wall is not None and not self._glows:
+            ground += clutter.well_wall(rng, self.beyond_wall)
+        return camera.photograph(self.shading, ground, scene, rng)
 
     @property
     def _glows(self) -> bool:
@@ -156,12 +145,11 @@ class Well:
         """Among cysts, a small clump with no lumen is taken for debris."""
         least, shares = self.scene.radii[0], self.scene.morphologies
         cystic = shares.get("cystic", 0) >= max(shares.values())
-        among_cysts = cystic and self.scene.messy and self.scene.radius > DOT_RADIUS
-        return (
-            min(max(1.3 * least, 8), 12)
-            if among_cysts and not self._glows
-            else max((0.65 if self.scene.messy else 0.45) * least, 2)
-        )
+        if not self.scene.messy:
+            return max(0.45 * least, 2)
+        if cystic and self.scene.radius > DOT_RADIUS and not self._glows:
+            return min(max(1.3 * least, 8), 12)
+        return max(0.65 * least, 2)
 
     def _most_defocus(self, morphology: Morphology, radius: float) -> float:
         """Coherent light distorts an object out of focus, where other light only softens it."""
@@ -173,33 +161,6 @@ class Well:
         least, most = self.scene.radii
         radius = self.scene.radius * self.rng.lognormal(0, self.scene.radius_spread)
         return min(radius, most) if radius > least else least * self.rng.uniform(1, 1.4)
-
-    def _room_for(self, radius: float, clear: bool) -> np.ndarray | None:
-        """A place where a person could still tell it from its neighbours."""
-        rng, size = self.rng, self.scene.size
-        centres, radii, see_through = self.placed[:, :2], self.placed[:, 2], self.placed[:, 3] > 0
-        larger, smaller = np.maximum(radii, radius), np.minimum(radii, radius)
-        larger_is_clear = np.where(radii > radius, see_through, clear)
-        nested = larger_is_clear & (smaller < 0.45 * larger) & (see_through & clear)
-        nearest = np.where(larger_is_clear, 0.55 * larger, larger + 0.55 * smaller)
-        # In a tidy well, none is cut so far by the border that it is unclear whether it counts.
-        leeway = 0.8 * radius if self.scene.messy else -min(0.3 * radius, size / 4)
-        for _ in range(ATTEMPTS):
-            centre = rng.uniform(-leeway, size + leeway, 2)
-            if len(radii) and rng.random() < self.scene.overlap:
-                host = rng.integers(len(radii))
-                reach = (radii[host] + radius) * rng.uniform(0.4, 1.05)
-                centre = centres[host] + reach * heading(rng)
-            if centre.min() < -leeway or centre.max() > size + leeway:
-                continue
-            distances = np.hypot(*(centres - centre).T)
-            apart = (distances > nearest) | (nested & self.scene.messy & (rng.random() < 0.3))
-            column, row = np.clip(centre, 0, size - 1).astype(int)
-            if self.beyond is not None and self.beyond[row, column] > -0.5 * radius:
-                continue
-            if apart.all() and np.count_nonzero(distances < 0.8 * (radii + radius)) <= 4:
-                return centre
-        return None
 
     def _speck(self) -> np.ndarray:
         scene, rng = self.scene, self.rng
@@ -218,14 +179,11 @@ class Well:
         specks = [self.scene.microscope.view(cell, rng.normal(0, 2), rng)[0] for _ in range(3)]
         for _ in range(int(log_uniform(rng, 3, 5 + radius))):
             way = side + 0.8 * rng.standard_normal(2)
-            self._add_one_of(
-                specks, centre + way / np.hypot(*way) * radius * rng.uniform(1.05, 1.4)
-            )
+            distance = radius * rng.uniform(1.05, 1.4)
+            self._add_one_of(specks, centre + way / np.hypot(*way) * distance)
 
-    def _scatter(self, specimen: Specimen, defocus: float, strength: float = 1) -> None:
-        patch = self.scene.microscope.view(specimen, defocus * self.rng.choice([-1, 1]), self.rng)[
-            0
-        ]
+    def _scatter(self, specimen: Specimen, blur: float, strength: float = 1) -> None:
+        patch, _ = self.scene.microscope.view(specimen, blur * self.rng.choice([-1, 1]), self.rng)
         self._add(strength * patch, self.rng.uniform(0, self.scene.size, 2))
 
     def _add_one_of(self, patches: list[np.ndarray], centre: np.ndarray) -> None:
