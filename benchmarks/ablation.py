@@ -52,7 +52,9 @@ class Trial:
         recipe, labels = DEFAULT.training, self.labels
 
         def supervised(name: str, share: float) -> Path:
-            return self.trained(name, share, recipe.teacher_batch, "train-teacher", labels)
+            return self.trained(
+                name, share, recipe.teacher_batch, "train-teacher", labels, "--imagenet"
+            )
 
         def student(arm: str, *options: object) -> Scores:
             batch = recipe.labeled_batch + recipe.unlabeled_batch

@@ -7,7 +7,6 @@ import statistics
 import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -65,6 +64,8 @@ class Speed:
         return self.results.get(name, measure)
 
     def model(self, preset: str) -> Path:
+        if preset == "builtin":
+            return Path(preset)
         path = self.work / f"{preset}.safetensors"
         if not path.exists():
             limit = "--steps", MODEL_STEPS[preset]
@@ -95,15 +96,13 @@ class Speed:
 
     def predict(self) -> Iterator[Row]:
         for kind, size, counts in (
-            ("tiles", "450 px", (400, 22, 250)),
-            ("fields", "1,500 x 1,125 px", (50, 6, 30)),
+            ("tiles", "450 px", (150, 100)),
+            ("fields", "1,500 x 1,125 px", (20, 8)),
         ):
-            ours, fast = (self.predicting(name, kind, counts[0]) for name in ("default", "fast"))
-            theirs = self.peer_predicting("torchvision", kind, counts[1], ours["objects"])
-            yield rate_row(f"{self.named('default')}, {size}", "torchvision", ours, theirs)
-            if find_spec("ultralytics"):
-                theirs = self.peer_predicting("yolo", kind, counts[2], fast["objects"])
-                yield rate_row(f"{self.named('fast')}, {size}", "YOLO26n-seg", fast, theirs)
+            for name in "builtin", "fast":
+                ours = self.predicting(name, kind, counts[0])
+                theirs = self.peer_predicting("yolo", kind, counts[1], ours["objects"])
+                yield rate_row(f"{self.named(name)}, {size}", "YOLO26n-seg", ours, theirs)
 
     def paper(self) -> Iterator[Row]:
         def ours(steps: int) -> Timing:

@@ -30,7 +30,7 @@ def overlapping_pairs(images: tuple[Image, ...]) -> Iterator[tuple[Image, list[M
 
 
 def main(
-    teacher: Annotated[Path, typer.Argument(help="A model trained on `orgatk simulate`'s images.")],
+    teacher: Annotated[Path, typer.Argument(help="A model file.")] = Path("builtin"),
     seed: Annotated[int, typer.Option(help="Any but the one that it was trained on.")] = 1000,
 ) -> None:
     fields = simulate_dataset(PAIRS, Scene(), seed).images

@@ -64,6 +64,7 @@ def main(
     checkpoint = Checkpoint(files, repr((steps, fields, init, seed)))
     options = TrainingOptions(FOR_BUILTIN, Limit(steps=steps), seed, place, checkpoint=checkpoint)
     objective = SupervisedObjective(on_device(model, place), sources, FOR_BUILTIN.training)
+    objective.unchecked = False  # Blurred and faint objects are unlabelled on purpose.
     trained = fit(objective, options, "Built-in model")
     install(trained, steps + (earlier.card.notes["steps"] if earlier else 0))
     files.checkpoint.unlink(missing_ok=True)

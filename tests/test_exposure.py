@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from orgatk.data.canvas import canvas_of
-from orgatk.data.light import relight
+from orgatk.data.light import eight_bit, relight
 from orgatk.models.framing import Framing
 from orgatk.simulation.scene import Request, Scene
 from orgatk.simulation.well import draw_field
@@ -137,3 +137,9 @@ def test_a_few_small_bright_objects_are_neither_hot_pixels_nor_text(side, level)
 def test_a_stitched_field_has_the_contrast_of_its_parts(field):
     part = field.astype(np.uint8)
     assert shading(np.tile(part, (20, 20))).min() == pytest.approx(shading(part).min(), rel=0.25)
+
+
+@pytest.mark.parametrize("camera", [LEVELS["an offset"], LEVELS["signed"]])
+def test_a_picture_on_an_offset_is_shown_with_contrast(field, camera):
+    assert np.ptp(eight_bit(camera(field))) > 150
+    assert np.ptp(eight_bit(np.pad(field, 50, constant_values=-9999))[50:-50, 50:-50]) > 150

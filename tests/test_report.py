@@ -103,3 +103,14 @@ def test_a_folder_gets_plain_overlays(cli, found):
     }.items():
         nearest = min(COLOURS, key=lambda name: abs(picture[row, column] - COLOURS[name]).sum())
         assert nearest == verdict
+
+
+def test_an_image_left_unexplained_comes_first_and_says_so(opened):
+    unsure = image_of([disc(20, 20, 9)], "A01.png", scores=[0.5])
+    write_dataset(
+        dataset_of(unsure, replace(image_of([], "A02.png"), unexplained=0.9)), Path("a.json")
+    )
+    page = opened("a.json")
+    caption = page.locator("figcaption").first.inner_text()
+    assert caption.startswith("A02.png") and "90% of what stands out has no outline" in caption
+    assert page.locator(".plate button").all_inner_texts() == ["1", "0?"]

@@ -60,14 +60,19 @@ def measure_objects(image: Image, pixels: np.ndarray | None, scale: Scale) -> li
     factors = [scale.sizes[image] ** power for power in DIMENSIONS]
     seen: list[tuple[float | None, float | None]] = [(None, None)] * len(masks)
     if pixels is not None and masks:
-        grey, photometer = as_channels(pixels, 1), Photometer(image, pixels)
-        seen = [(float(grey[m.slices][m.pixels].mean()), photometer(m).focus) for m in masks]
+        grey, photometer = as_channels(pixels, 1, keep_missing=True), Photometer(image, pixels)
+        seen = [(_mean(grey[m.slices][m.pixels]), photometer(m).focus) for m in masks]
     rows: list[Row] = []
     for instance, light, share in zip(image.objects, seen, overlapped_shares(masks), strict=True):
         shape = (a * b for a, b in zip(shape_of(instance.mask), factors, strict=True))
         values = *shape, *light, float(share), touches_border(instance, image)
         rows.append(dict(zip(columns, values, strict=True)))
     return rows
+
+
+def _mean(levels: np.ndarray) -> float | None:
+    numbers = levels[np.isfinite(levels)]
+    return float(numbers.mean()) if len(numbers) else None
 
 
 def touches_border(instance: Instance, image: Image) -> bool:

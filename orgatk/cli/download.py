@@ -14,6 +14,8 @@ def download(
 ) -> None:
     """Cache the pretrained weights, for use offline.
 
+    The built-in model needs none: they are for --imagenet, DiskMask, the other presets and `fid`.
+
     Prints each file's path. They go to Hugging Face's cache, which HF_HOME moves. A node that does
     not share that cache can be given a copy of a file with --weights.
     """

@@ -135,7 +135,7 @@ class Image:
             return False
 
     def labeled(self, instances: Iterable[Instance]) -> "Image":
-        return replace(self, instances=tuple(instances), status=Status.LABELED)
+        return replace(self, instances=tuple(instances), status=Status.LABELED, unexplained=None)
 
     def without_labels(self, status: Status = Status.UNLABELED) -> "Image":
         return replace(self, instances=(), status=status, unexplained=None)

@@ -7,9 +7,13 @@ same whatever the exposure or bit depth, and it is what every network here sees 
 import cv2
 import numpy as np
 
+from orgatk.data.levels import Levels
+
 # Added before the logarithm, as a share of the mean, so that black pixels stay finite.
 DARK_FLOOR = 0.05
 STRIP = 1024
+OFFSET = 0.7
+"""A picture whose darkest level is over this share of its brightest sits on an offset."""
 
 
 def as_channels(pixels: np.ndarray, channels: int, keep_missing: bool = False) -> np.ndarray:
@@ -94,9 +98,15 @@ def display_range(pixels: np.ndarray) -> np.ndarray:
 
 
 def eight_bit(pixels: np.ndarray) -> np.ndarray:
-    """For people to look at. A few hot pixels do not darken the rest."""
+    """For people to look at. A few hot pixels do not darken the rest, nor an offset fade it."""
     if pixels.dtype == np.uint8:
         return pixels
+    colours = as_channels(pixels, np.atleast_3d(pixels).shape[2], keep_missing=True)
+    seen = Levels.of(colours, pixels.dtype)
+    if seen and (seen.sentinels or seen.canvas.any() or not 0 <= seen.low < OFFSET * seen.high):
+        span = seen.high - seen.low or 1
+        stretched = np.nan_to_num((colours - seen.low) / span * 0.8 + 0.15).clip(0, 1)
+        return (255 * stretched).round().astype(np.uint8).reshape(pixels.shape)
     levels = display_range(pixels)
     white = float(np.percentile(levels[::4, ::4], 99.9)) or 1
     return (255 * np.minimum(levels / white, 1)).round().astype(np.uint8)

@@ -49,7 +49,10 @@ def unmix_dataset(
 
     judged = [image for image in dataset.images if image.objects]
     done = engine.run(model, track(judged, "Unmixing"), work)
-    results = {image: result for image, (result, _) in zip(judged, done, strict=True)}
+    results = {
+        image: replace(result, unexplained=image.unexplained if result.is_outlined else None)
+        for image, (result, _) in zip(judged, done, strict=True)
+    }
     images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
     total = Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
     notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}
