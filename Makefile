@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: builtin install test lint demo reference
+.PHONY: picture builtin install test lint demo reference
 
 install: .venv/.installed
 
@@ -28,3 +28,6 @@ reference: install
 
 builtin: install
 	$(BIN)/python -m scripts.train_builtin
+
+picture: install
+	$(BIN)/python -m scripts.picture docs/outlines.jpg

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import typer
 
-from orgatk.inference.predict import TAIL_SCORE, predict_dataset
+from orgatk.choices import TAIL_SCORE
+from orgatk.inference.predict import predict_dataset
 from orgatk.models.device import choose_device
 from orgatk.pipeline.evaluation import evaluate
 from orgatk.pipeline.simulation import simulate_dataset

@@ -29,7 +29,7 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         predict)
-            flags="--model -o --output --min-score --poses --diameter --min-diameter --channel --plane --no-unmix --shard --skip-bad --device --images --help"
+            flags="--model -o --output --min-score --poses --diameter --min-diameter --channel --plane --no-unmix --shard --force --skip-bad --device --images --help"
             case $previous in
                 --min-score) values="" ;;
                 --poses) values="" ;;
@@ -64,14 +64,14 @@ _orgatk() {
             flags="-o --output --to --from --images --size --channel --plane --empty --accept --force --skip-bad --help"
             case $previous in
                 --to) values="isat labelme imagej geojson yolo labels" ;;
-                --from) values="coco isat labelme imagej geojson yolo labels masks images" ;;
+                --from) values="coco isat labelme imagej geojson yolo labels label-studio masks images" ;;
                 --size) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;
                 --empty) values="" ;;
             esac ;;
         split)
-            flags="-o --output --labeled --val --test --group-by --seed --images --help"
+            flags="-o --output --labeled --val --test --group-by --force --seed --images --help"
             case $previous in
                 --labeled) values="" ;;
                 --val) values="" ;;
@@ -80,7 +80,7 @@ _orgatk() {
                 --seed) values="" ;;
             esac ;;
         merge)
-            flags="-o --output --skip-bad --images --help"
+            flags="-o --output --force --skip-bad --images --help"
             case $previous in
             esac ;;
         train-teacher)
@@ -96,7 +96,7 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         pseudo)
-            flags="--model -o --output --box-threshold --pixel-threshold --exclude --limit --minutes --poses --diameter --channel --plane --shard --skip-bad --seed --device --images --help"
+            flags="--model -o --output --box-threshold --pixel-threshold --exclude --labeled --limit --minutes --poses --diameter --channel --plane --shard --force --skip-bad --seed --device --images --help"
             case $previous in
                 --box-threshold) values="" ;;
                 --pixel-threshold) values="" ;;
@@ -111,13 +111,13 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         unmix)
-            flags="--model -o --output --shard --skip-bad --device --images --help"
+            flags="--model -o --output --shard --force --skip-bad --device --images --help"
             case $previous in
                 --shard) values="" ;;
                 --device) values="" ;;
             esac ;;
         contours)
-            flags="-o --output --style --images --help"
+            flags="-o --output --style --force --images --help"
             case $previous in
                 --style) values="contours masks" ;;
             esac ;;
@@ -131,13 +131,13 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         augment)
-            flags="--strategy -o --output --seed --images --help"
+            flags="--strategy -o --output --force --seed --images --help"
             case $previous in
                 --strategy) values="none S R T SR ST RT SRT" ;;
                 --seed) values="" ;;
             esac ;;
         synth)
-            flags="--model -o --output --limit --shard --seed --device --images --help"
+            flags="--model -o --output --limit --shard --force --seed --device --images --help"
             case $previous in
                 --limit) values="" ;;
                 --shard) values="" ;;
@@ -164,7 +164,7 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         simulate)
-            flags="-o --output -n --count --size --objects --overlap --diameter --kind --optics --messy --varied --color --seed --help"
+            flags="-o --output -n --count --size --objects --overlap --diameter --kind --optics --messy --varied --color --force --seed --help"
             case $previous in
                 -n|--count) values="" ;;
                 --size) values="" ;;

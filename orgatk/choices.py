@@ -11,9 +11,11 @@ FidNetwork = Literal["inception-v3", "pytorch-fid"]
 Morphology = Literal["cystic", "dense", "budded", "loose", "spheroid"]
 Optics = Literal["brightfield", "oblique", "phase", "fluorescence"]
 ExportFormat = Literal["isat", "labelme", "imagej", "geojson", "yolo", "labels"]
-SourceFormat = Literal["coco", ExportFormat, "masks", "images"]
+SourceFormat = Literal["coco", ExportFormat, "label-studio", "masks", "images"]
 
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+TAIL_SCORE = 0.05
+"""Predictions down to this score add to mAP."""
 MOST_POSES = 8
 """Four right angles, each also mirrored."""
 

@@ -1,4 +1,4 @@
-"""Write a tiny data set and two tiny models in today's formats, for later releases to open."""
+"""Write a tiny data set and three tiny models in today's formats, for later releases to open."""
 
 import lzma
 from dataclasses import replace
@@ -11,7 +11,7 @@ from orgatk.formats.datasets import read_dataset, write_dataset
 from orgatk.inference.predict import predict_dataset
 from orgatk.models.model_file import save_segmenter
 from orgatk.pipeline.simulation import simulate_dataset
-from orgatk.presets import FAST, GeneratorConfig
+from orgatk.presets import FAST, FAST_DISKMASK, GeneratorConfig
 from orgatk.simulation.scene import Scene
 from orgatk.synthesis.painter import save_painter, synthesize
 from orgatk.synthesis.sketch import contour_set
@@ -44,16 +44,21 @@ def main(folder: Path) -> None:
     )
     coarsen(model)
     save_segmenter(model, folder / "segmenter.safetensors")
+    disks = train_teacher(labeled, replace(options, preset=FAST_DISKMASK, limit=Limit(steps=150)))
+    coarsen(disks)
+    save_segmenter(disks, folder / "diskmask.safetensors")
     save_painter(painter, folder / "generator.safetensors")
 
     write_dataset(simulate_dataset(2, SCENE, seed=1), folder / "truth.h5")
     truth = read_dataset(folder / "truth.h5")
-    found = replace(predict_dataset(truth, model), root=None, made_with=None)
-    write_dataset(found, folder / "found.json")
+    for name, each in ("found.json", model), ("found-by-diskmask.json", disks):
+        write_dataset(
+            replace(predict_dataset(truth, each), root=None, made_with=None), folder / name
+        )
+        text = (folder / name).read_text()
+        (folder / name).write_text(text.replace(str(folder.resolve()), "/moved"))
     write_dataset(replace(synthesize(truth, painter), made_with=None), folder / "drawn.h5")
 
-    text = (folder / "found.json").read_text()
-    (folder / "found.json").write_text(text.replace(str(folder.resolve()), "/moved"))
     for path in folder.glob("*.safetensors"):
         path.with_suffix(".safetensors.xz").write_bytes(lzma.compress(path.read_bytes()))
         path.unlink()

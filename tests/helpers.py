@@ -1,5 +1,6 @@
 """Small builders that several test modules share."""
 
+import csv
 import json
 from dataclasses import replace
 
@@ -55,6 +56,10 @@ def save_json(path, document):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(document))
     return path
+
+
+def table(cli, line):
+    return list(csv.DictReader(cli(f"measure {line}").out.splitlines()))
 
 
 def load_json(path):

@@ -115,7 +115,7 @@ def test_a_broken_image_does_not_stop_a_plate(cli, project):
     Path("plate/A02.png").write_bytes(Path("plate/A01.png").read_bytes()[:500])
     result = cli(f"predict plate --model {project}/teacher.safetensors", expect=3)
     assert [image["status"] for image in json.loads(result.out)["images"]] == [
-        "labeled",
+        "predicted",
         "unreadable",
     ]
     assert "A02.png" in result.err

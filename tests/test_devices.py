@@ -49,6 +49,30 @@ def test_a_gpu_that_is_not_there_is_a_clear_error(cli, project):
     assert "finds no GPU" in cli(line, expect=1).err
 
 
+@pytest.mark.parametrize(
+    ("gpu", "usable"),
+    [((6, 0), False), ((7, 0), False), ((7, 5), True), ((8, 9), True), ((13, 0), True)],
+)
+def test_a_gpu_needs_kernels_for_it(monkeypatch, gpu, usable):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_86", "compute_120"])
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: gpu)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "a GPU")
+    choose = device.choose_device.__wrapped__
+    assert choose("auto").type == ("cuda" if usable else "cpu")
+    if not usable:
+        with pytest.raises(OrgatkError, match="not built for"):
+            choose("cuda")
+
+
+def test_running_out_of_host_memory_is_a_clear_error(cli, project, monkeypatch):
+    monkeypatch.setattr(
+        "orgatk.inference.engine.stacked", lambda *_: torch.empty(1 << 60, dtype=torch.uint8)
+    )
+    assert "Out of memory" in cli(f"predict {project}/test.json", expect=1).err
+
+
 @needs_gpu
 def test_the_whole_pipeline_learns_on_a_gpu(cli, project):
     data = f"{project}/labeled.json --unlabeled {project}/unlabeled.json"

@@ -12,7 +12,7 @@ from orgatk.data.mask import Mask
 from orgatk.data.overlap import ious
 from orgatk.data.warp import scaling, warp_mask
 from orgatk.formats.datasets import read_dataset
-from orgatk.formats.images import encode_png
+from orgatk.formats.images import ImageFile, encode_png
 from orgatk.inference import tiling
 from orgatk.inference.poses import POSES, voted
 from orgatk.inference.predict import predict_dataset, predict_images
@@ -52,7 +52,7 @@ def test_another_magnification_needs_only_its_diameter(cli, project, teacher):
     diameter = 5 * teacher.card.framing.diameter
     cli(f"predict a.png --model {project}/teacher.safetensors --diameter {diameter} -o a.json")
     masks = [warp_mask(i.mask, scaling(5, 5), 800, 800) for i in image.objects]
-    truth = dataset_of(image_of(masks, size=(800, 800)))
+    truth = dataset_of(image_of(masks, pixels=ImageFile(Path("a.png")).read()))
     assert evaluate(truth, read_dataset(Path("a.json"))).scores["f1"] > 80
 
 

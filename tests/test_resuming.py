@@ -4,6 +4,7 @@ import csv
 import errno
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,15 @@ import safetensors.torch
 import torch
 
 from orgatk.formats import journal
+from orgatk.formats.datasets import read_dataset
 from orgatk.inference import engine
 from orgatk.models.model_file import load_segmenter
 from orgatk.synthesis.painter import Painter
 from orgatk.training import loop
-from tests.helpers import load_json
+from orgatk.training.options import TrainingOptions
+from orgatk.training.schedule import Limit
+from orgatk.training.supervised import train_teacher
+from tests.helpers import SMALL, load_json
 
 TRAININGS = [
     "train-teacher {0}/labeled.json",
@@ -68,7 +73,7 @@ def test_stopped_and_resumed_equals_never_stopped(cli, project, at_call, line):
     cli(f"{line} -o parts.safetensors")
     assert len(steps) == 5 and same_weights("whole.safetensors", "parts.safetensors")
     rows = list(csv.DictReader(Path("parts.log.csv").read_text().splitlines()))
-    assert [row["step"] for row in rows] == list("12345") and float(rows[0]["loss"]) > 0
+    assert [row["step"] for row in rows] == list("12345") and float(rows[0]["loss"]) != 0
     assert not list(Path().glob(".*"))
 
 
@@ -153,3 +158,18 @@ def test_run_redoes_only_what_has_changed_and_keeps_the_old_model(cli, project):
     student = Path("run/student.safetensors").read_bytes()
     assert stages("--strategy T") == ["augment", "synth", "train-student"]
     assert [p.read_bytes() for p in Path("run/replaced").glob("*/*.safetensors")] == [student]
+
+
+def test_a_stopped_forced_run_carries_on_and_a_finished_one_starts_again(cli, project, at_call):
+    line = f"run {project}/test.json --steps 1 --force -o run"
+    at_call(Painter, "remember_lighting", 1, interrupt)
+    cli(line, expect=130)
+    assert "Skipping train-teacher" in cli(line).err
+    assert "Skipping" not in cli(line).err
+
+
+def test_time_that_checks_have_used_up_is_not_taken_from_training(project, log):
+    limit = Limit(minutes=0.06, started=time.monotonic() - 60)
+    teacher = train_teacher(read_dataset(project / "test.json"), TrainingOptions(SMALL, limit))
+    assert "will run over" in log.text and loop._seconds_to_train(limit, "") == pytest.approx(1.8)
+    assert teacher.card.notes["steps"] >= 1

@@ -23,11 +23,15 @@ def test_todays_formats_are_stored():
     assert (STORED / f"format-{max(coco.FORMAT_VERSION, header.FORMAT_VERSION)}").is_dir()
 
 
-@each_format
-def test_a_stored_segmenter_finds_the_same_objects(cli, folder):
-    unpack(folder / "segmenter.safetensors.xz")
-    scores = json.loads(cli(f"eval {folder}/found.json --model segmenter.safetensors --json").out)
-    assert scores["ap_dsb90"] == 100
+@pytest.mark.parametrize(
+    "found",
+    sorted(STORED.glob("*/found*.json")),
+    ids=lambda path: f"{path.parent.name}/{path.stem}",
+)
+def test_a_stored_segmenter_finds_the_same_objects(cli, found):
+    model = f"{found.stem.partition('-by-')[2] or 'segmenter'}.safetensors"
+    unpack(found.with_name(f"{model}.xz"))
+    assert json.loads(cli(f"eval {found} --model {model} --json").out)["ap_dsb90"] == 100
 
 
 @each_format

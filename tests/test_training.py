@@ -89,6 +89,8 @@ def test_of_flat_labels_only_the_partly_hidden_object_is_ignored():
     assert ignored(behind.without(front), front) == [True, False]
     assert ignored(behind.without(disc(24, 20, 12)), disc(24, 20, 12)) == [True, False]
     assert ignored(behind, front) == [False, False]
+    mixed = dataset_of(image_of([behind.without(front), front]), image_of([behind, front], "b.png"))
+    assert len(with_hidden_ignored(mixed).objects) == 3
     assert ignored(square(0, 0, 20), square(20, 0, 20)) == [False, False]
 
 

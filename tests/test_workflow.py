@@ -28,7 +28,7 @@ def label_the_picks(truth):
 
 
 def correct_one_file():
-    path = Path("to-correct/day6/A02.json")
+    path = Path("to-correct/day6_A02.json")
     document = load_json(path)
     save_json(path, document | {"objects": document["objects"][1:]})
 

@@ -7,15 +7,16 @@ from orgatk.data.dataset import Image
 from orgatk.errors import OrgatkError
 
 Fields = dict[str, str]
-_WELL = re.compile(r"(?<![A-Za-z0-9])(A[A-F]|[A-Z])(0[1-9]|[1-3]\d|4[0-8])(?![A-Z0-9])")
+_WELL = re.compile(r"(?<![A-Za-z0-9])(A[A-F]|[A-Z])[-_]?(0?[1-9]|[1-3]\d|4[0-8])(?![A-Z0-9])")
+LAST_USUAL_ROW = "P"
+"""Later rows exist only on plates of 1,536 wells, and T01 or Z03 is far likelier to be an axis."""
 
 
 def fields_of(images: Sequence[Image], pattern: re.Pattern[str] | None) -> list[Fields]:
     """The pattern's named groups. With none, the well, if every path plainly names just one."""
     if pattern is None:
-        wells = [{match.group() for match in _WELL.finditer(image.name)} for image in images]
-        known = all(len(names) == 1 for names in wells)
-        return [{"well": min(names)} if known else {} for names in wells]
+        wells = _wells([image.name for image in images])
+        return [{"well": well} for well in wells] if wells else [{} for _ in images]
     if not pattern.groupindex:
         raise OrgatkError(r"--pattern needs a named group, such as '(?P<well>[A-P]\d+)'.")
     fields = []
@@ -24,6 +25,24 @@ def fields_of(images: Sequence[Image], pattern: re.Pattern[str] | None) -> list[
             raise OrgatkError(f"--pattern {pattern.pattern} does not match {image.name}.")
         fields.append(match.groupdict(""))
     return fields
+
+
+def _wells(names: Sequence[str]) -> list[str] | None:
+    """Of the words that could be wells, the one that differs between the paths."""
+    words = [list(dict.fromkeys(match.group() for match in _WELL.finditer(n))) for n in names]
+    if len({len(each) for each in words}) != 1:
+        words = [[word for word in each if _is_usual(word)] for each in words]
+    if len({len(each) for each in words}) != 1:
+        return None
+    columns = [list(column) for column in zip(*words, strict=True) if any(map(_is_usual, column))]
+    varying = [column for column in columns if len(set(column)) > 1]
+    padded = [column for column in columns if all(word[-2].isdigit() for word in column)]
+    likeliest = varying or (columns if len(columns) == 1 else padded)
+    return likeliest[0] if len(likeliest) == 1 else None
+
+
+def _is_usual(well: str) -> bool:
+    return well[0] <= LAST_USUAL_ROW
 
 
 def well_position(well: str) -> tuple[int, int] | None:

@@ -22,6 +22,7 @@ from orgatk.data.mask import Mask
 from orgatk.data.outlines import traced
 from orgatk.errors import UnreadableImageError
 from orgatk.formats.atomic import new_files, replacing
+from orgatk.formats.copies import note_copies
 from orgatk.formats.folder import unique_stems
 from orgatk.formats.images import encode_png
 from orgatk.progress import track
@@ -91,6 +92,7 @@ def write_overlays(
             if sketcher:
                 picture = np.hstack([picture, overlay.inked(sketcher(review.image))])
             write(f"{stem}_outlines.png", encode_png(picture))
+    note_copies(folder, (f"{stem}_outlines.png" for _, stem in named))
     return unreadable
 
 

@@ -13,6 +13,8 @@ import numpy as np
 from orgatk.analysis.doubt import doubt
 from orgatk.analysis.fields import fields_of
 from orgatk.data.dataset import Dataset, Image, Status
+from orgatk.data.footprint import Footprint, Footprints
+from orgatk.data.light import eight_bit
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.models.framing import Framing
 from orgatk.progress import track
@@ -35,10 +37,12 @@ class Pick:
     look: np.ndarray
     """The contrast at each scale, and then how much is dark and how much bright."""
     doubt: float
+    footprint: Footprint
 
     def read(self) -> np.ndarray:
+        """In 8 bits, since labelling tools show deeper pictures as plain white or black."""
         left, top, right, bottom = self.box
-        return self.image.read()[top:bottom, left:right]
+        return eight_bit(self.image.read())[top:bottom, left:right]
 
 
 def choose(
@@ -48,8 +52,12 @@ def choose(
     seed: int = 0,
     predictor: Predictor | None = None,
     threshold: float = 0.5,
+    known: Footprints | None = None,
 ) -> tuple[list[Pick], list[str]]:
-    """The picks, and the names of broken images. With a predictor, from the least certain."""
+    """The picks, and the names of broken images. With a predictor, from the least certain.
+
+    No pick has a pixel in common with what is `known`.
+    """
     rng = np.random.default_rng(seed)
     images = _spread_out(dataset.images, rng)[: LOOKED_AT_PER_PICK * count]
     crops_each = -(-LOOKED_AT_PER_PICK * count // len(images))
@@ -61,7 +69,8 @@ def choose(
             if image.status is Status.UNREADABLE:
                 unreadable.append(image.name)
             else:
-                candidates += _candidates(image, crop, max(crops_each, 4), threshold, rng)
+                new = _candidates(image, crop, threshold, known or Footprints(()), rng)
+                candidates += itertools.islice(new, max(crops_each, 4))
         except UnreadableImageError as error:
             log.warning("%s", error)
             unreadable.append(image.name)
@@ -93,13 +102,16 @@ def _spread_out(images: Sequence[Image], rng: np.random.Generator) -> list[Image
 
 
 def _candidates(
-    image: Image, crop: int | None, most: int, threshold: float, rng: np.random.Generator
+    image: Image, crop: int | None, threshold: float, known: Footprints, rng: np.random.Generator
 ) -> Iterator[Pick]:
-    pixels = image.read()
+    pixels, fields = image.read(), image.footprints()
     height, width = (min(crop or side, side) for side in (image.height, image.width))
     corners = list(itertools.product(_starts(image.width, width), _starts(image.height, height)))
-    for left, top in rng.permutation(corners)[:most].tolist():
+    for left, top in rng.permutation(corners).tolist():
         right, bottom = left + width, top + height
+        parts = [field.part((left, top, right, bottom)) for field in fields]
+        if known.meet(parts):
+            continue
         inside = (
             i
             for i in image.objects
@@ -109,7 +121,7 @@ def _candidates(
         unsure = doubt(inside, threshold)
         if image.is_unexplained:  # Its liveliest crops hold what was missed.
             unsure = 1 + float(look[1:SCALES].sum())
-        yield Pick(image, (left, top, right, bottom), look, unsure)
+        yield Pick(image, (left, top, right, bottom), look, unsure, parts[-1])
 
 
 def _starts(length: int, side: int) -> range:

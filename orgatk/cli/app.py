@@ -6,6 +6,7 @@ Command modules import the library inside their functions, so that `--help` star
 import gc
 import logging
 import os
+import re
 import shlex
 import signal
 import sys
@@ -41,6 +42,8 @@ from orgatk.cli.invocation import command_line
 from orgatk.errors import OrgatkError, StoppedError
 
 log = logging.getLogger("orgatk")
+OUT_OF_MEMORY = re.compile("DefaultCPUAllocator|Insufficient memory|bad_alloc")
+"""torch and OpenCV raise errors of their own, which say so only in their text."""
 SIGNALLED = 128
 """A shell adds this to a signal's number, for the exit status."""
 
@@ -102,6 +105,7 @@ def invoke(argv: Sequence[str]) -> int:
         log.addHandler(StandardErrorHandler())
         log.setLevel(logging.ERROR if launch.rank() else logging.INFO)
         log.propagate = False
+        logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # It reports what it has mended.
     token = command_line.set(shlex.join(["orgatk", *argv]))
     try:
         typer.main.get_command(app).main(list(argv), "orgatk", obj=invoke)
@@ -114,7 +118,9 @@ def invoke(argv: Sequence[str]) -> int:
         log.error("%s", error)
     except OSError as error:
         log.error("%s", f"{error.filename}: {error.strerror}." if error.filename else error)
-    except MemoryError:
+    except Exception as error:
+        if not (isinstance(error, MemoryError) or OUT_OF_MEMORY.search(str(error))):
+            raise
         log.error("Out of memory. Work on fewer or smaller images at once.")
     finally:
         command_line.reset(token)

@@ -5,6 +5,7 @@ def augment(
     labels: opt.LabelsArg,
     strategy: opt.StrategyOpt = "S",
     output: opt.OutputOpt = None,
+    force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
     images: opt.ImagesOpt = None,
 ) -> None:
@@ -18,5 +19,5 @@ def augment(
     from orgatk.synthesis.augment import augment_dataset
 
     dataset = read_dataset(labels, images)
-    path = destination.for_dataset(output, labels, "augmented", [dataset])
+    path = destination.for_dataset(output, [labels], "augmented", [dataset], force)
     destination.emit(augment_dataset(dataset, strategy, seed), path, seed)

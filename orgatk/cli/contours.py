@@ -23,6 +23,7 @@ def contours(
         Style,
         typer.Option(help="masks is the baseline: filled masks, with overlaps on separate layers."),
     ] = "contours",
+    force: opt.ForceOpt = False,
     images: opt.ImagesOpt = None,
 ) -> None:
     """Pair images with contours, to train a generator on.
@@ -31,6 +32,7 @@ def contours(
     the medians of the first data set.
     """
     from orgatk.cli import destination
+    from orgatk.cli.guard import require_replaceable
     from orgatk.formats import hdf5
     from orgatk.formats.datasets import read_dataset
     from orgatk.synthesis.appearance import CLASSES, class_of
@@ -39,6 +41,8 @@ def contours(
     datasets = [read_dataset(path, images) for path in labels]
     output = output or destination.beside(labels[0], "contours.h5")
     path = destination.checked(output, hdf5.SUFFIXES, [*labels, *datasets])
+    if not force:
+        require_replaceable(path, labels)
     dataset, sketcher = contour_set(datasets, style)
     counts = Counter(
         class_of(i.appearance, sketcher.thresholds) for i in dataset.objects if i.appearance

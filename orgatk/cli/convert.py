@@ -1,5 +1,6 @@
 import logging
 import re
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,17 +51,17 @@ def convert(
         typer.Option(metavar="GLOB", help="These images hold no objects. Repeatable."),
     ] = None,
     accept: Annotated[
-        bool, typer.Option("--accept", help="Take exported predictions as labels, edited or not.")
+        bool, typer.Option("--accept", help="Take a model's finds as labels, edited or not.")
     ] = False,
     force: opt.ForceOpt = False,
     skip_bad: opt.SkipBadOpt = False,
 ) -> None:
     """Read a labelling tool's files, or write them.
 
-    Reads ISAT, LabelMe, COCO and its results lists, YOLO-seg, ImageJ ROIs, QuPath GeoJSON, label
-    images, binary masks, one mask a file (--from masks) or page, HDF5, and plain images. Writes
-    COCO JSON, or HDF5 with the image files inside it. --to writes a folder to correct predictions
-    in, with a copy of each image.
+    Reads ISAT, LabelMe, COCO and its results lists, YOLO-seg, Label Studio, ImageJ ROIs, QuPath
+    GeoJSON, label images, binary masks, one mask a file (--from masks) or page, HDF5, and plain
+    images. Writes COCO JSON, or HDF5 with the image files inside it. --to writes a folder to
+    correct predictions in, with a copy of each image.
     """
     from dataclasses import replace
 
@@ -73,8 +74,8 @@ def convert(
     stated = (height, width) if size else None
     hints = Hints(images, opt.view(channel, plane), stated, accept, source_format == "masks")
     dataset, recognised = read_any(source, hints, source_format)
-    dataset = dataset.with_empty(empty or ())
-    _describe(dataset, recognised)
+    dataset = (dataset.accepted() if accept else dataset).with_empty(empty or ())
+    _describe(dataset, recognised, images)
     if target:
         folder = output or destination.beside(source, target)
         written = export(dataset, target, folder, force)
@@ -82,13 +83,13 @@ def convert(
             "Wrote %d objects of %d images to %s", len(written.objects), len(written.images), folder
         )
         return
-    path = destination.for_dataset(output, source, "coco", [dataset])
+    path = destination.for_dataset(output, [source], "coco", [dataset], force)
     if path and not (dataset.root and dataset.root.is_dir()):
         dataset = replace(dataset, root=None)  # The new file gets images of its own.
     destination.emit_batch(dataset, path, skip_bad=skip_bad)
 
 
-def _describe(dataset: "Dataset", recognised: str) -> None:
+def _describe(dataset: "Dataset", recognised: str, images: Path | None) -> None:
     from contextlib import suppress
 
     from orgatk.errors import UnreadableImageError
@@ -102,9 +103,11 @@ def _describe(dataset: "Dataset", recognised: str) -> None:
         *(dataset.name, recognised, len(dataset.objects)),
         *(f" and {regions} ignored regions" if regions else "", outlined, len(dataset.images)),
     )
+    counts = Counter(instance.category for instance in dataset.objects)
+    if classes := [f"{c.name!r} ({counts[c.id]})" for c in dataset.used_categories()]:
+        log.info("Classes: %s", ", ".join(classes))
     if (root := dataset.root) and root.is_dir():
         missing = [i.name for i in dataset.images if i.pixels and not (root / i.name).exists()]
         if missing:
-            log.warning(
-                "%d images are missing, such as %s. Give --images DIR", len(missing), missing[0]
-            )
+            remedy = f"They are not in {images}" if images else "Give --images DIR"
+            log.warning("%d images are missing, such as %s. %s", len(missing), missing[0], remedy)

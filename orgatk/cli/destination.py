@@ -9,6 +9,7 @@ from pathlib import Path
 
 import typer
 
+from orgatk.cli.guard import require_replaceable
 from orgatk.cli.invocation import provenance
 from orgatk.data.dataset import Dataset
 from orgatk.errors import SOME_UNREADABLE, OrgatkError, first_few
@@ -18,16 +19,37 @@ from orgatk.synthesis.sketch import sketcher_of
 log = logging.getLogger(__name__)
 
 DATASET_SUFFIXES = {".json"} | hdf5.SUFFIXES
+PARTS = "labeled", "unlabeled", "val", "test"
 MODEL_SUFFIXES = {".safetensors"}
 
 Input = Path | Dataset | None
 
 
 def for_dataset(
-    output: Path | None, source: Path, tag: str, inputs: Iterable[Input]
+    output: Path | None, sources: list[Path], tag: str, inputs: Iterable[Input], force: bool
 ) -> Path | None:
-    """`tag` names a file beside `source`."""
-    return for_stream(output, source, f"{tag}.json", DATASET_SUFFIXES, inputs)
+    """`tag` names a file beside the first source."""
+    path = for_stream(output, sources[0], f"{tag}.json", DATASET_SUFFIXES, [*sources, *inputs])
+    if path and not force:
+        require_replaceable(path, sources)
+    return path
+
+
+def for_parts(
+    folder: Path, names: Collection[str], sources: list[Path], force: bool
+) -> dict[str, Path]:
+    """The files of a split. One left by an earlier split would overlap these, so it goes."""
+    paths = {name: folder / f"{name}.json" for name in {*names, *PARTS}}
+    stale = [path for name, path in paths.items() if name not in names and path.exists()]
+    stale = [path for path in stale if not any(path.samefile(s) for s in sources if s.exists())]
+    for path in *(paths[name] for name in names), *stale:
+        checked(path, {".json"}, sources)
+        if not force:
+            require_replaceable(path, sources)
+    for path in stale:
+        path.unlink()
+        log.info("Removed %s, which was part of an earlier split", path)
+    return {name: paths[name] for name in names}
 
 
 def for_stream(
@@ -62,11 +84,8 @@ def checked(path: Path, suffixes: Collection[str], inputs: Iterable[Input]) -> P
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
         raise OrgatkError(f"Cannot write {path}: {folder} is not a folder that you may write to.")
-    if path.exists():
-        if any(file.exists() and path.samefile(file) for file in _files_behind(inputs)):
-            raise OrgatkError(f"{path} is an input, and would be lost. Give -o another name.")
-        if _holds_foreign_labels(path):
-            raise OrgatkError(f"{path} holds another tool's labels. Give -o another name.")
+    if path.exists() and any(f.exists() and path.samefile(f) for f in _files_behind(inputs)):
+        raise OrgatkError(f"{path} is an input, and would be lost. Give -o another name.")
     return path
 
 
@@ -110,8 +129,3 @@ def _files_behind(inputs: Iterable[Input]) -> Iterable[Path]:
             yield each
         elif each:
             yield from each.files
-
-
-def _holds_foreign_labels(path: Path) -> bool:
-    text = path.read_bytes() if path.suffix.lower() == ".json" else b""
-    return (b'"segmentation"' in text or b'"shapes"' in text) and b'"orgatk"' not in text

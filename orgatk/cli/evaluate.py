@@ -61,6 +61,7 @@ def evaluate(
     from orgatk.cli.invocation import without_collection
     from orgatk.cli.loading import open_segmenter
     from orgatk.cli.table import print_table
+    from orgatk.formats.copies import note_copies
     from orgatk.formats.datasets import read_dataset, read_predictions
     from orgatk.metrics.pairing import scorable
     from orgatk.pipeline import evaluation
@@ -83,13 +84,19 @@ def evaluate(
 
     if picture:
         evaluation.write_picture(results, picture)
+        note_copies(picture.parent, [picture.name])
         log.info("Wrote %s", picture)
     if as_json:
         print(*(json.dumps(result.scores) for result in results), sep="\n")
     else:
         keys = [key for key in COLUMNS if key in results[0].scores]
         rows = [
-            (r.name, *(f"{r.scores[k]:.1f}" for k in keys), f"{r.min_score:g}") for r in results
+            (
+                r.name,
+                *("NA" if r.scores[k] is None else f"{r.scores[k]:.1f}" for k in keys),
+                f"{r.min_score:g}",
+            )
+            for r in results
         ]
         print_table(("", *(COLUMNS[key] for key in keys), "At score"), rows)
     if not skip_bad and any(len(result.predicted) < len(labels.images) for result in results):

@@ -7,6 +7,7 @@ from orgatk.cli import options as opt
 def merge(
     parts: Annotated[list[Path], opt.path_argument("PARTS", "Shards, or whole data sets.")],
     output: opt.OutputOpt = None,
+    force: opt.ForceOpt = False,
     skip_bad: opt.SkipBadOpt = False,
     images: opt.ImagesOpt = None,
 ) -> None:
@@ -20,6 +21,6 @@ def merge(
     from orgatk.formats.merging import merged
 
     datasets = [read_dataset(path, images) for path in parts]
-    path = destination.for_dataset(output, parts[0], "merged", [*parts, *datasets])
+    path = destination.for_dataset(output, parts, "merged", datasets, force)
     whole = merged(datasets)
     destination.emit_batch(whole, path, whole.notes.get("seed"), skip_bad)

@@ -25,6 +25,7 @@ def predict(
     plane: opt.PlaneOpt = None,
     no_unmix: opt.NoUnmixOpt = False,
     shard: opt.ShardOpt = None,
+    force: opt.ForceOpt = False,
     skip_bad: opt.SkipBadOpt = False,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
@@ -42,7 +43,7 @@ def predict(
 
     dataset = read_images(sources, images, opt.view(channel, plane))
     dataset.require_some_readable()
-    path = destination.for_dataset(output, sources[0], "found", [dataset])
+    path = destination.for_dataset(output, sources, "found", [dataset], force)
     segmenter = open_segmenter(model, device, diameter)
 
     from orgatk.inference.predict import predict_dataset

@@ -25,8 +25,14 @@ def pseudo(
     exclude: Annotated[
         list[Path] | None,
         opt.path_option(
-            "--exclude", "FILE", "Leave out the pictures that this labels. Repeatable."
+            "--exclude",
+            "FILE",
+            "Leave out its pictures, and the fields that they were cut from. Repeatable.",
         ),
+    ] = None,
+    labeled: Annotated[
+        Path | None,
+        opt.path_option("--labeled", "FILE", "Leave out its pictures, but not their whole fields."),
     ] = None,
     limit: opt.LimitOpt = None,
     minutes: Annotated[
@@ -37,6 +43,7 @@ def pseudo(
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
     shard: opt.ShardOpt = None,
+    force: opt.ForceOpt = False,
     skip_bad: opt.SkipBadOpt = False,
     seed: opt.SeedOpt = 0,
     device: opt.DeviceOpt = "auto",
@@ -49,9 +56,10 @@ def pseudo(
 
     dataset = read_images(sources, images, opt.view(channel, plane)).sample(limit, seed)
     held_out = [read_dataset(path) for path in exclude or ()]
-    inputs = dataset, *held_out, *(exclude or ())
+    known = [read_dataset(labeled)] if labeled else []
+    inputs = dataset, *held_out, *known, labeled, *(exclude or ())
     dataset.require_some_readable()
-    path = destination.for_dataset(output, sources[0], "pseudo", inputs)
+    path = destination.for_dataset(output, sources, "pseudo", inputs, force)
     teacher = open_segmenter(model, device, diameter)
 
     from orgatk.inference.pseudo import pseudo_label
@@ -66,11 +74,12 @@ def pseudo(
             teacher,
             *thresholds,
             exclude=held_out,
+            labeled=known,
             poses=poses,
             minutes=minutes,
             seed=seed,
             journal=journal,
         )
 
-    settings = "pseudo", model, box_threshold, pixel_threshold, poses, *held_out
+    settings = "pseudo", model, box_threshold, pixel_threshold, poses, *held_out, *known
     batch.label_images(dataset, label, settings, path, shard, skip_bad, seed)

@@ -40,6 +40,7 @@ def simulate(
         ),
     ] = False,
     color: Annotated[bool, typer.Option("--color", help="Draw in colour, not grey.")] = False,
+    force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
 ) -> None:
     """Draw organoids with exact, overlapping truth.
@@ -54,7 +55,9 @@ def simulate(
     from orgatk.simulation.scene import Request
 
     names = "all", "labeled", "unlabeled", "test"
-    paths = {name: destination.checked(output / f"{name}.json", {".json"}, []) for name in names}
+    paths = destination.for_parts(
+        output, names if count >= 3 and objects != 0 else names[:1], [], force
+    )
     request = Request(size, objects, overlap, diameter, kind, optics, messy, varied, color)
     destination.emit(simulate_dataset(count, request.scene, seed), paths["all"], seed)
     truth = read_dataset(paths["all"])

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from orgatk.cli.options import (
     FolderOpt,
+    ForceOpt,
     ImagesOpt,
     LabelsArg,
     SeedOpt,
@@ -20,6 +21,7 @@ def split(
     group_by: Annotated[
         re.Pattern | None, pattern_option("Keep together the paths that it matches alike.")
     ] = None,
+    force: ForceOpt = False,
     seed: SeedOpt = 0,
     images: ImagesOpt = None,
 ) -> None:
@@ -33,6 +35,5 @@ def split(
     from orgatk.formats.datasets import read_dataset
 
     parts = split_dataset(read_dataset(labels, images), labeled, val, test, seed, group_by)
-    paths = [destination.checked(output / f"{name}.json", {".json"}, [labels]) for name in parts]
-    for part, path in zip(parts.values(), paths, strict=True):
-        destination.emit(part, path, seed)
+    for name, path in destination.for_parts(output, parts, [labels], force).items():
+        destination.emit(parts[name], path, seed)

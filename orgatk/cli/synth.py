@@ -13,6 +13,7 @@ def synth(
     ] = None,
     limit: opt.LimitOpt = None,
     shard: opt.ShardOpt = None,
+    force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
@@ -22,14 +23,18 @@ def synth(
     Each has the size of its original, and comes with exactly the masks that it was drawn from.
     """
     from orgatk.cli import destination
+    from orgatk.cli.guard import require_replaceable
     from orgatk.cli.loading import open_painter
+    from orgatk.formats.copies import note_copies
     from orgatk.formats.datasets import read_dataset
     from orgatk.formats.digest import digest
     from orgatk.formats.journal import journal_for
 
-    dataset = read_dataset(labels, images).labeled_part().sample(limit, seed)
+    dataset = read_dataset(labels, images).outlined_part().sample(limit, seed)
     output = output or destination.beside(labels, "synth.h5")
     path = destination.checked(output, destination.DATASET_SUFFIXES, [labels, dataset])
+    if not force:
+        require_replaceable(path, [labels])
     painter = open_painter(model, device)
 
     from orgatk.synthesis.painter import synthesize
@@ -39,3 +44,5 @@ def synth(
     with journal_for(path, work) as journal:
         drawn = synthesize(dataset, painter, seed, folder, journal).numbered()
         destination.emit(shard.of(drawn, work, drawn.next_id) if shard else drawn, path, seed)
+    if path.suffix.lower() == ".json":
+        note_copies(path.parent, (image.name for image in drawn.images))

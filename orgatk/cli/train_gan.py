@@ -27,12 +27,12 @@ def train_gan(
     and in 8 or 16 bits, as its training images are.
     """
     from orgatk.cli import destination
-    from orgatk.cli.training import Request, read_labels, train_and_save
+    from orgatk.cli.training import Request, read_outlines, train_and_save
     from orgatk.synthesis.sketch import sketcher_of
     from orgatk.training.schedule import Limit
 
     limit = Limit(minutes, steps)
-    dataset = read_labels(contours)
+    dataset = read_outlines(contours)
     sketcher = sketcher_of(dataset)
     path = destination.for_model(output, contours, "gan", [init])
 

@@ -55,7 +55,7 @@ def train_student(
     """
     from orgatk.cli import destination
     from orgatk.cli.loading import open_painter, open_segmenter
-    from orgatk.cli.training import Request, read_labels, train_and_save
+    from orgatk.cli.training import Request, read_labels, read_outlines, train_and_save
     from orgatk.models.header import read_header
     from orgatk.training.schedule import Limit
 
@@ -63,7 +63,7 @@ def train_student(
     if not (first := labels or pseudo or synthetic):
         raise typer.BadParameter("give LABELS, --pseudo or --synthetic to train on.")
     real = read_labels(labels, images) if labels else None
-    guessed, drawn = (read_labels(path) if path else None for path in (pseudo, synthetic))
+    guessed, drawn = (read_outlines(path) if path else None for path in (pseudo, synthetic))
     path = destination.for_model(output, first, "student", [teacher, gan, init, weights])
     for model, kind in (teacher, "segmenter"), (gan, "generator"):
         if model:

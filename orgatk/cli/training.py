@@ -48,9 +48,16 @@ class Request:
 
 
 def read_labels(path: Path, images: Path | None = None) -> Dataset:
-    """Refuses a data set with nothing to learn from."""
+    """Refuses a data set with no labels of people's."""
     dataset = read_dataset(path, images)
     dataset.labeled_part()
+    return dataset
+
+
+def read_outlines(path: Path) -> Dataset:
+    """Refuses a data set with no outlines at all."""
+    dataset = read_dataset(path)
+    dataset.outlined_part()
     return dataset
 
 

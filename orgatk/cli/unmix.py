@@ -17,6 +17,7 @@ def unmix(
     ] = None,
     output: opt.OutputOpt = None,
     shard: opt.ShardOpt = None,
+    force: opt.ForceOpt = False,
     skip_bad: opt.SkipBadOpt = False,
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
@@ -33,11 +34,11 @@ def unmix(
 
     dataset = read_dataset(labels, images)
     if not dataset.is_shard:
-        dataset.labeled_part()
+        dataset.outlined_part()
         dataset.require_some_readable()
     elif shard:
         raise OrgatkError(f"{dataset.name} is a shard already. Leave out --shard.")
-    path = destination.for_dataset(output, labels, "unmixed", [dataset])
+    path = destination.for_dataset(output, [labels], "unmixed", [dataset], force)
     model = model or model_to_unmix(dataset)
     if not can_unmix(read_header(model, "segmenter").get("architecture")):
         raise OrgatkError(

@@ -1,17 +1,16 @@
 """The one data set type, whichever file it came from."""
 
-import hashlib
 import itertools
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from orgatk.data.footprint import Footprint, Footprints, fingerprint
 from orgatk.data.mask import Mask
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError, UnreadableImageError
@@ -31,6 +30,9 @@ class Pixels(Protocol):
     def pixel_size(self) -> float | None:
         """In µm, where the file is calibrated."""
 
+    def origin(self) -> Footprint | None:
+        """The part of a field that `pick` copied to it."""
+
 
 class Appearance(NamedTuple):
     transparency: float
@@ -41,7 +43,7 @@ class Status(StrEnum):
     LABELED = "labeled"
     """Its instances are all that it holds. With none, it is known to be empty."""
     PREDICTED = "predicted"
-    """A model's outlines that came back from an export unedited, and are not learnt from."""
+    """A model outlined it, and nobody has corrected or accepted that."""
     UNANNOTATED = "unannotated"
     """Another tool's file lists it with no objects: either empty or not yet labelled."""
     UNLABELED = "unlabeled"
@@ -127,15 +129,23 @@ class Image:
             )
         return pixels
 
-    def is_among(self, fingerprints: Container[str]) -> bool:
-        """An image that cannot be read is among none."""
+    def footprints(self) -> list[Footprint]:
+        """Its own, and then the part of a field that it was cut from, if it was."""
+        own = Footprint(fingerprint(self.read()))
+        return [own, origin] if (origin := self.source.origin()) else [own]
+
+    def is_among(self, others: Footprints) -> bool:
+        """Whether it has any pixel in common with them. An image that cannot be read has none."""
         try:
-            return fingerprint(self.read()) in fingerprints
+            return bool(others) and others.meet(self.footprints())
         except UnreadableImageError:
             return False
 
     def labeled(self, instances: Iterable[Instance]) -> "Image":
         return replace(self, instances=tuple(instances), status=Status.LABELED, unexplained=None)
+
+    def predicted(self, instances: Iterable[Instance]) -> "Image":
+        return replace(self.labeled(instances), status=Status.PREDICTED)
 
     def without_labels(self, status: Status = Status.UNLABELED) -> "Image":
         return replace(self, instances=(), status=status, unexplained=None)
@@ -215,11 +225,7 @@ class Dataset:
         """The images whose path or name matches are declared to hold nothing."""
         empty = set()
         for glob in globs:
-            matches = [
-                image
-                for image in self.images
-                if fnmatchcase(image.name, glob) or fnmatchcase(image.name, f"*/{glob}")
-            ]
+            matches = [image for image in self.images if _matches(image.name, glob)]
             if not matches:
                 raise OrgatkError(f"--empty {glob} matches no image of {self.name}.")
             if filled := [i for i in matches if i.objects and i.status is Status.LABELED]:
@@ -251,19 +257,34 @@ class Dataset:
         )
 
     def labeled_part(self) -> "Dataset":
-        """The images that can be learnt from, which must hold at least one object."""
+        """The images that people have labelled, which must hold at least one object."""
         part = self.with_status(Status.LABELED).confident()
         if not part.objects and self.with_status(Status.PREDICTED).objects:
             raise OrgatkError(
-                f"{self.name} has no labels, only predictions that came back unedited. "
-                "If they are right, convert them with --accept."
+                f"{self.name} has no labels, only a model's finds. If they are right, make them "
+                "labels with `orgatk convert --accept`."
             )
+        return part.outlined_part()
+
+    def outlined_part(self) -> "Dataset":
+        """Those that people or a model have outlined, which must hold at least one object."""
+        part = self.with_status(Status.LABELED, Status.PREDICTED).confident()
         if not part.objects:
             raise OrgatkError(
                 f"{self.name} has no labels. Give a data set with outlined objects; "
                 "`orgatk convert` makes one."
             )
         return part
+
+    def accepted(self) -> "Dataset":
+        """With a model's finds taken for labels."""
+        images = (
+            image.labeled(replace(i, score=None) for i in image.instances)
+            if image.status is Status.PREDICTED
+            else image
+            for image in self.confident().images
+        )
+        return replace(self, images=tuple(images), made_with=None, threshold=None)
 
     def require_outlines(self) -> None:
         """A plate on which nothing was found still has a count, where plain images have none."""
@@ -293,15 +314,15 @@ class Dataset:
         Where both sides have just one kind of object, its names need not agree.
         """
         used = {instance.category for image in self.images for instance in image.instances}
-        by_name = {category.name: category.id for category in categories}
-        ids = {c.id: by_name.get(c.name) for c in self.categories if c.id in used}
+        by_name = {category_key(category.name): category.id for category in categories}
+        ids = {c.id: by_name.get(category_key(c.name)) for c in self.categories if c.id in used}
         if len(used) == len(categories) == 1:
             ids = dict.fromkeys(used, categories[0].id)
         known = {old: new for old, new in ids.items() if new is not None}
         if unknown := [c.name for c in self.categories if c.id in used - known.keys()]:
             raise OrgatkError(
                 f"{self.name} has the category {unknown[0]!r}, which is not among "
-                f"{', '.join(map(repr, by_name))}. Use the same names on both sides."
+                f"{', '.join(repr(c.name) for c in categories)}. Use the same names on both sides."
             )
         if all(old == new for old, new in known.items()):
             return replace(self, categories=categories)
@@ -319,6 +340,18 @@ class Dataset:
         return tuple(category for category in self.categories if category.id in used)
 
 
+def category_key(name: str) -> str:
+    """The same for `Organoid` and `organoid `."""
+    return " ".join(name.split()).casefold()
+
+
+def _matches(name: str, glob: str) -> bool:
+    """A star stays within one name, but `folder/*` takes all that is below the folder."""
+    path = PurePosixPath(name)
+    places = [path, *path.parents[:-1]] if glob.endswith("/*") else [path]
+    return bool(glob.strip("./")) and any(place.match(glob) for place in places)
+
+
 def unique_ids(wanted: Iterable[int | None]) -> list[int]:
     """Each id as it is, with new ones for the missing and the repeated."""
     ids = list(wanted)
@@ -329,14 +362,3 @@ def unique_ids(wanted: Iterable[int | None]) -> list[int]:
         result.append(number if number is not None and number in unused else next(fresh))
         unused.discard(number)
     return result
-
-
-def is_grey(pixels: np.ndarray) -> bool:
-    """Whether it has one channel, or three equal ones as cameras often save."""
-    return pixels.ndim == 2 or bool((pixels[..., 1:] == pixels[..., :1]).all())
-
-
-def fingerprint(pixels: np.ndarray) -> str:
-    """The same for one picture under any name, in any lossless format."""
-    plain = pixels[..., 0] if pixels.ndim == 3 and is_grey(pixels) else pixels
-    return hashlib.sha256(np.ascontiguousarray(plain).data).hexdigest()[:16]

@@ -19,17 +19,19 @@ MOST_HIDDEN = 0.75
 
 
 def with_hidden_ignored(labeled: Dataset) -> Dataset:
-    """Partly hidden objects become ignored regions, if the labels are flat.
+    """Partly hidden objects become ignored regions, in the images whose labels are flat.
 
     Taught as they are drawn, they would undo the whole shapes that made overlaps teach.
     """
     if labeled.is_of_thin_objects:
         return labeled
-    for image in labeled.images:
-        if overlapped_shares([i.mask for i in image.objects]).max(initial=0) > SLIP:
-            return labeled
-    hidden = {instance for image in labeled.images for instance in _hidden(image)}
-    if len(hidden) > MOST_HIDDEN * len(labeled.objects):
+    flat = [
+        image
+        for image in labeled.images
+        if overlapped_shares([i.mask for i in image.objects]).max(initial=0) <= SLIP
+    ]
+    hidden = {instance for image in flat for instance in _hidden(image)}
+    if len(hidden) > MOST_HIDDEN * sum(len(image.objects) for image in flat):
         return labeled
     return labeled.with_images(
         image.labeled(replace(i, ignored=True) if i in hidden else i for i in image.instances)

@@ -90,11 +90,13 @@ def relight(shading: np.ndarray, lighting: np.ndarray) -> np.ndarray:
 
 
 def display_range(pixels: np.ndarray) -> np.ndarray:
-    """Float32 from 0 to 1: 8-bit images as they are, and others by their brightest pixel."""
-    pixels = filled(pixels)
-    black = min(float(pixels.min()), 0)
-    white = 255 if pixels.dtype == np.uint8 else float(pixels.max()) - black or 1
-    return (pixels.astype(np.float32) - black) / white
+    """Float32 from 0 to 1: 8-bit images as they are, and others by their brightest part."""
+    levels = filled(pixels).astype(np.float32)
+    if pixels.dtype == np.uint8:
+        return levels / 255
+    without_hot_pixels = cv2.medianBlur(levels, 3)
+    black = min(float(without_hot_pixels.min()), 0)
+    return ((levels - black) / (float(without_hot_pixels.max()) - black or 1)).clip(0, 1)
 
 
 def eight_bit(pixels: np.ndarray) -> np.ndarray:

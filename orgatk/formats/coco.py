@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from operator import length_hint
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from orgatk import __version__, limits
@@ -29,13 +29,14 @@ from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
 from orgatk.formats import links, rle
 from orgatk.formats.json_file import parsing
+from orgatk.formats.recorded import Recorded, record_of
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Json = dict[str, Any]
 
-_IMAGE_KEYS = {"id", "file_name", "height", "width", "status", "moved", "view"}
+_IMAGE_KEYS = {"id", "file_name", "height", "width", "status", "moved", "view", "picture"}
 _UNEXPLAINED = "unexplained_share"
 _ANNOTATION_KEYS = {"id", "image_id", "category_id", "segmentation", "area", "bbox", "iscrowd"}
 _ANNOTATION_KEYS |= {"score", "parent_id", "appearance"}
@@ -85,19 +86,31 @@ def parse(
         [(repeated, _)] = Counter(_key(e["id"]) for e in document["images"]).most_common(1)
         raise OrgatkError(f"{name}: several images have the id {repeated}. Give each its own.")
     sizes = {key: _parse_size(entry, name) for key, entry in entries.items()}
-    instances = _parse_annotations(document.get("annotations") or [], name, sizes, categories)
+    annotations = document.get("annotations") or []
+    instances = _parse_annotations(annotations, name, sizes, categories)
     views = {
         key: View(**entry.get("view", {})) if record else WHOLE for key, entry in entries.items()
     }
+    recorded = {key for key, entry in entries.items() if record and "picture" in entry}
     if view != WHOLE:
+        recorded = {key for key in recorded if replace(views[key], upright=False) == view}
         views = {key: replace(view, upright=own.upright) for key, own in views.items()}
+
+    def source(key: str, entry: Json) -> Pixels:
+        file = pixels(image_name(entry), views[key])
+        return Recorded.parse(file, entry["picture"]) if key in recorded else file
+
+    # An image with only boxes has yet to be outlined.
+    only_boxes = instances.keys() - {
+        _key(a["image_id"]) for a in annotations if a.get("segmentation")
+    }
     images = (
         Image(
             image_name(entry),
             *sizes[key],
-            pixels=None if entry.get("moved") else pixels(image_name(entry), views[key]),
+            pixels=None if entry.get("moved") else source(key, entry),
             instances=tuple(instances[key]),
-            status=_parse_status(entry.get("status") if record else None, instances[key]),
+            status=_parse_status(entry, record, [i.score for i in instances[key]]),
             id=_whole_number(entry["id"]),
             extra=_without(entry, {*_IMAGE_KEYS, _UNEXPLAINED}),
             unexplained=float(entry[_UNEXPLAINED]) if _UNEXPLAINED in entry else None,
@@ -109,7 +122,10 @@ def parse(
     if isinstance(document.get("info"), dict):
         extra["info"] = _without(document["info"], {"orgatk"})
     return Dataset(
-        tuple(images),
+        tuple(
+            i.without_labels() if key in only_boxes else i
+            for key, i in zip(entries, images, strict=True)
+        ),
         tuple(categories.values()),
         name=name,
         root=root,
@@ -124,9 +140,41 @@ def parse_results(results: list[Json], name: str, truth: Dataset) -> Dataset:
     """A results list is bare annotations, so its images and categories are those of `truth`."""
     sizes = {str(image.id): (image.height, image.width) for image in truth.images}
     categories = {str(category.id): category for category in truth.categories}
-    instances = _parse_annotations(results, name, sizes, categories)
-    images = tuple(image.labeled(instances[str(image.id)]) for image in truth.images)
+    instances = _parse_annotations(_by_name(results, truth), name, sizes, categories)
+    images = tuple(image.predicted(instances[str(image.id)]) for image in truth.images)
     return replace(truth, images=images, name=name, threshold=None, made_with=None)
+
+
+def _by_name(results: list[Json], truth: Dataset) -> list[Json]:
+    """Ultralytics makes its ids from the files' names, so where it gives those they decide."""
+    ids: defaultdict[str, set[int | None]] = defaultdict(set)
+    for image in truth.images:
+        path = PurePosixPath(image.name)
+        for name in image.name, path.name, path.stem:
+            ids[name].add(image.id)
+    numbers = {str(image.id) for image in truth.images}
+
+    def renumbered(result: Json) -> Json:
+        number = _key(result["image_id"])
+        name = result.get("file_name") or (None if number in numbers else number)
+        if name is None or ("file_name" not in result and name not in ids):
+            return result
+        if len(ids[name]) != 1:
+            raise ValueError(f"{name} is the name of {len(ids[name])} images of {truth.name}")
+        return result | {"image_id": next(iter(ids[name]))}
+
+    return list(map(renumbered, results))
+
+
+def holds_labels(document: Json) -> bool:
+    """Whether people have outlined any image, or declared it empty."""
+    record, scored = document["info"]["orgatk"], defaultdict(list)
+    for annotation in document.get("annotations") or ():
+        scored[annotation.get("image_id")].append(annotation.get("score"))
+    statuses = (
+        _parse_status(entry, record, scored[entry.get("id")]) for entry in document["images"]
+    )
+    return Status.LABELED in statuses
 
 
 def is_results(document: Any) -> bool:
@@ -136,7 +184,7 @@ def is_results(document: Any) -> bool:
 
 def around_results(results: list[Json], name: str) -> Json:
     """A document for a results list alone. Its images are known only by their ids."""
-    sizes = {}
+    sizes, names = {}, {}
     for result in results:
         if not isinstance(result.get("segmentation"), dict):
             raise OrgatkError(
@@ -144,8 +192,9 @@ def around_results(results: list[Json], name: str) -> Json:
                 "Give the COCO file that it refers to with --images."
             )
         sizes[result["image_id"]] = result["segmentation"]["size"]
+        names[result["image_id"]] = result.get("file_name", result["image_id"])
     images = [
-        {"id": key, "file_name": f"{key}", "height": height, "width": width}
+        {"id": key, "file_name": f"{names[key]}", "height": height, "width": width}
         for key, (height, width) in sizes.items()
     ]
     return {"images": images, "annotations": results}
@@ -171,11 +220,15 @@ def _parse_annotations(
             if category not in categories:
                 raise ValueError(f"no category has the id {category}")
             places.append((image, categories[category].id))
-            texts.append(rle.compressed(annotation["segmentation"], *sizes[image]))
+            texts.append(rle.compressed(_shape_of(annotation), *sizes[image]))
 
     masks = rle.decode_all(texts, [sizes[image] for image, _ in places])
     instances: defaultdict[str, list[Instance]] = defaultdict(list)
     blank = []
+    if boxes := sum(map(_is_only_a_box, annotations)):
+        log.warning(
+            "%s: %d objects have a box but no mask, so those places are ignored", name, boxes
+        )
     with _naming(name, annotations) as each:
         for annotation, (image, kind), mask in zip(each, places, masks, strict=True):
             if mask.area:
@@ -245,8 +298,17 @@ def _parse_size(entry: Json, name: str) -> tuple[int, int]:
         return size if unread else limits.require_size(*size)
 
 
-def _parse_status(stated: str | None, instances: list[Instance]) -> Status:
-    if (instances and stated != Status.PREDICTED) or stated == "empty":
+def _parse_status(entry: Json, record: Json, scores: list[float | None]) -> Status:
+    """`scores` are those of the image's objects."""
+    stated = entry.get("status") if record else None
+    if stated == Status.PREDICTED:
+        return Status.PREDICTED
+    # Other tools' files, and format 1, tell a model's finds only by their scores.
+    if record.get("format", 1) == 1:
+        doubted = None not in scores and any(score != 1 for score in scores)
+        if doubted or (stated == "empty" and "threshold" in record):
+            return Status.PREDICTED
+    if scores or stated == "empty":
         return Status.LABELED
     return Status(stated) if stated else Status.UNANNOTATED
 
@@ -255,6 +317,18 @@ def _parse_model(recorded: Json, folder: Path) -> ModelReference:
     relative, absolute = links.follow(recorded, folder)
     found = relative if absolute != BUILTIN and relative.exists() else absolute
     return ModelReference(found, recorded["sha256"])
+
+
+def _shape_of(annotation: Json) -> Any:
+    if not _is_only_a_box(annotation):
+        return annotation["segmentation"]
+    x, y, width, height = annotation["bbox"]
+    return [[x, y, x + width, y, x + width, y + height, x, y + height]]
+
+
+def _is_only_a_box(annotation: Json) -> bool:
+    """Its object has no outline, so the place is ignored. It must not pass for background."""
+    return not annotation.get("segmentation") and bool(annotation.get("bbox"))
 
 
 def _parse_instance(annotation: Json, mask: Mask, category: int, from_cvat: bool) -> Instance:
@@ -267,7 +341,8 @@ def _parse_instance(annotation: Json, mask: Mask, category: int, from_cvat: bool
         score,
         id=_whole_number(annotation["id"]) if "id" in annotation else None,
         parent=_whole_number(annotation["parent_id"]) if "parent_id" in annotation else None,
-        ignored=bool(int(annotation.get("iscrowd") or 0)) and not from_cvat,
+        ignored=(bool(int(annotation.get("iscrowd") or 0)) and not from_cvat)
+        or _is_only_a_box(annotation),
         appearance=Appearance(**appearance) if appearance else None,
         extra=_NO_EXTRA
         if _ANNOTATION_KEYS.issuperset(annotation)
@@ -286,6 +361,7 @@ def _build_image(image: Image) -> Json:
         "status": "empty" if empty else image.status.value,
         **({"moved": True} if image.pixels is None else {}),
         **({"view": image.view.record()} if image.view != WHOLE else {}),
+        **({"picture": record.record()} if (record := record_of(image)) else {}),
         **({} if image.unexplained is None else {_UNEXPLAINED: image.unexplained}),
     }
 

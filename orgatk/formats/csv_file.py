@@ -1,6 +1,7 @@
 """Tables as CSV, for spreadsheets, R and pandas."""
 
 import csv
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
@@ -8,6 +9,7 @@ from typing import TextIO
 from orgatk.formats.atomic import replacing
 
 FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
+_NUMBER = re.compile(r"[-+]\d+(\.\d+)?")
 
 
 def write_rows(stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping]) -> None:
@@ -29,6 +31,10 @@ def _cell(value: object) -> object:
         return f"{value:.8g}"
     if isinstance(value, str):
         # A spreadsheet would run such a name as a formula.
-        text = f"'{value}" if value.startswith(FORMULA_STARTS) else value
+        text = (
+            f"'{value}"
+            if value.startswith(FORMULA_STARTS) and not _NUMBER.fullmatch(value)
+            else value
+        )
         return text.replace("\r", "\n")  # The writer would not quote a bare return.
     return "NA" if value is None else value

@@ -10,9 +10,10 @@ from typing import Any
 from orgatk.data.dataset import Dataset, Status
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
-from orgatk.formats import coco, folder, hdf5, json_file, links
+from orgatk.formats import coco, folder, foreign, hdf5, json_file, links
 from orgatk.formats.atomic import write_whole
 from orgatk.formats.images import SUFFIXES, ImageFile, ImageSource
+from orgatk.formats.recorded import record_of, with_records, without_records
 from orgatk.progress import track
 
 STDIN = Path("-")
@@ -27,9 +28,9 @@ def read_dataset(path: Path, images: Path | None = None, view: View = WHOLE) -> 
 
 
 def read_images(paths: Sequence[Path], images: Path | None = None, view: View = WHOLE) -> Dataset:
-    """One data set, or any number of folders and image files."""
+    """One data set, or any number of folders and image files, to be outlined afresh."""
     if len(paths) == 1:
-        return read_dataset(paths[0], images, view)
+        return without_records(read_dataset(paths[0], images, view))
     for path in paths:
         if not _is_pictures(path):
             raise OrgatkError(f"{path} is not an image or a folder. Give a data set on its own.")
@@ -63,7 +64,11 @@ def parse_dataset(
     with json_file.parsing(name, "an entry"):
         stored = path.suffix.lower() in hdf5.SUFFIXES
         root = path if stored else require(images) if images else _find_root(document, path)
-        return coco.parse(document, name, path.parent, root, pixels_in(root), view)
+        own = coco.own_record(document, name)
+        if not own and not stored:
+            document, root = _by_short_names(document, root, [root, root / "images"])
+        dataset = coco.parse(document, name, path.parent, root, pixels_in(root, bool(images)), view)
+    return dataset if own else foreign.as_meant(dataset)
 
 
 def write_dataset(dataset: Dataset, path: Path, sketch: hdf5.Sketch | None = None) -> None:
@@ -73,14 +78,14 @@ def write_dataset(dataset: Dataset, path: Path, sketch: hdf5.Sketch | None = Non
         return
     if dataset.root is None:
         dataset = _unpack(dataset, path.parent)
-    write_whole(path, json_file.dumps(coco.build(dataset, path.parent, dataset.root)))
+    write_whole(path, json_file.dumps(coco.build(with_records(dataset), path.parent, dataset.root)))
 
 
 def as_json(dataset: Dataset) -> bytes:
     """For a pipe, so paths are relative to the working folder."""
     if dataset.root is None and any(image.pixels for image in dataset.images):
         raise OrgatkError("Images cannot go down a pipe. Give -o FILE.h5 or -o FILE.json.")
-    return json_file.dumps(coco.build(dataset, Path(), dataset.root))
+    return json_file.dumps(coco.build(with_records(dataset), Path(), dataset.root))
 
 
 def require(path: Path) -> Path:
@@ -97,10 +102,10 @@ def _is_pictures(path: Path) -> bool:
     return path != STDIN and (require(path).is_dir() or path.suffix.lower() in SUFFIXES)
 
 
-def pixels_in(root: Path) -> Callable[[str, View], ImageSource]:
+def pixels_in(root: Path, moved: bool = False) -> Callable[[str, View], ImageSource]:
     if root.suffix.lower() in hdf5.SUFFIXES and not root.is_dir():
         return partial(hdf5.StoredImage, root)
-    return lambda name, view: ImageFile(root / name, view)
+    return lambda name, view: ImageFile(root / name, view, moved)
 
 
 def _find_root(document: coco.Json, path: Path) -> Path:
@@ -120,6 +125,17 @@ def _find_root(document: coco.Json, path: Path) -> Path:
     return places[0]
 
 
+def _by_short_names(document: coco.Json, root: Path, places: list[Path]) -> tuple[coco.Json, Path]:
+    """For a file whose paths lead to none of its images."""
+    names = [coco.image_name(entry) for entry in document["images"]]
+    if any((root / name).exists() for name in names[:NAMES_TO_TRY]):
+        return document, root
+    if not (found := foreign.by_short_names(names, places)):
+        return document, root
+    entries = (e | {"file_name": n} for e, n in zip(document["images"], found[1], strict=True))
+    return document | {"images": list(entries)}, found[0]
+
+
 def _unpack(dataset: Dataset, root: Path) -> Dataset:
     """Write the images under `root`, after checking that none would replace another picture."""
     unpacked = dataset.with_images(replace(i, name=folder.confined(i.name)) for i in dataset.images)
@@ -135,4 +151,8 @@ def _unpack(dataset: Dataset, root: Path) -> Dataset:
             raise OrgatkError(f"{path} exists, and is another image. Write to another folder.")
     for path in track([path for path in files if not path.exists()], "Writing images"):
         write_whole(path, files[path].encoded())
-    return replace(unpacked, root=root)
+    written = (
+        replace(i, pixels=ImageFile(root / i.name, i.view)) if i.pixels and not record_of(i) else i
+        for i in unpacked.images
+    )
+    return replace(unpacked.with_images(written), root=root)

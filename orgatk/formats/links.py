@@ -7,7 +7,10 @@ from pathlib import Path
 def link(target: Path, folder: Path) -> dict[str, str]:
     """How a file in `folder` finds `target`."""
     target = target.resolve()
-    relative = Path(os.path.relpath(target, folder.resolve()))
+    try:
+        relative = Path(os.path.relpath(target, folder.resolve()))
+    except ValueError:  # On Windows, no relative path leads to another drive or share.
+        relative = target
     return {"relative": relative.as_posix(), "absolute": str(target)}
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from orgatk.data import shards
 from orgatk.data.dataset import Category, Dataset, Image, Status
 from orgatk.errors import OrgatkError
+from orgatk.formats.categories import spellings
 from orgatk.formats.json_file import parsing
 
 log = logging.getLogger(__name__)
@@ -28,10 +29,13 @@ def combined(parts: Sequence[Dataset], name: str) -> Dataset:
     """Categories match by name. An image's later entry wins, if that knows as much."""
     if len({part.made_with and part.made_with.sha256 for part in parts}) > 1:
         raise OrgatkError(f"{name}: the files do not all come from one model, so they cannot mix.")
-    names = dict.fromkeys(c.name for part in parts for c in part.used_categories())
-    categories = tuple(Category(*entry) for entry in enumerate(names, 1)) or parts[0].categories
+    names = spellings(category.name for part in parts for category in part.used_categories())
+    categories = (
+        tuple(Category(*entry) for entry in enumerate(names.values(), 1)) or parts[0].categories
+    )
     roots = [part.root.resolve() for part in parts if part.root]
-    root = Path(os.path.commonpath(roots)) if len(roots) == len(parts) else None
+    together = len(roots) == len(parts) and len({root.anchor for root in roots}) == 1
+    root = Path(os.path.commonpath(roots)) if together else None
     if root and len(set(roots)) > 1 and not all(each.is_dir() for each in roots):
         root = None  # Images that are in HDF5 files get written out afresh.
 

@@ -1,5 +1,6 @@
 """TIFF files: their pixels, and the size of a pixel."""
 
+import html
 import io
 import re
 from typing import BinaryIO
@@ -20,6 +21,8 @@ COARSEST_PLAIN_PIXEL = 20.0
 def read_stack(file: tifffile.TiffFile) -> tuple[np.ndarray, str]:
     """All the pixels, and a letter for each axis."""
     first = file.series[0]
+    if file.is_ome and any(page is None for page in first.pages):
+        raise ValueError("some of its planes are in a file that is missing")
     limits.require_size(file.pages.first.imagelength, file.pages.first.imagewidth)
     # Pages that were appended one at a time are a series each.
     alike = [series for series in file.series if series.shape == first.shape]
@@ -29,10 +32,42 @@ def read_stack(file: tifffile.TiffFile) -> tuple[np.ndarray, str]:
     return np.stack([series.asarray() for series in alike]), f"I{first.axes}"
 
 
-def decode(data: bytes, view: View) -> np.ndarray:
+def stack_axes(source: BinaryIO) -> dict[str, int]:
+    with tifffile.TiffFile(source) as file:
+        first = file.series[0]
+        pages = sum(series.shape == first.shape for series in file.series)
+        lengths = {"I": pages} | dict(zip(_named(first.axes, file), first.shape, strict=True))
+    return {axis: length for axis, length in lengths.items() if axis not in "YXS" and length > 1}
+
+
+def companions(source: BinaryIO) -> list[str]:
+    """The names of all the files that an OME-TIFF's planes are in, the first plane's first."""
+    with tifffile.TiffFile(source) as file:
+        names = re.findall(r'<(?:\w+:)?UUID[^>]* FileName="([^"]+)"', file.ome_metadata or "")
+        images = len(re.findall(r"<(?:\w+:)?Pixels\b", file.ome_metadata or ""))
+    source.seek(0)
+    return list(dict.fromkeys(map(html.unescape, names))) if images == 1 else []
+
+
+def gathered(source: BinaryIO) -> bytes | None:
+    """One file with all the planes, if they are spread over several."""
+    if len(companions(source)) < 2:
+        return None
+    with tifffile.TiffFile(source) as file:
+        stack, axes = read_stack(file)
+    source.seek(0)
+    whole, size = io.BytesIO(), pixel_size(source)
+    metadata = {"axes": axes} | ({"PhysicalSizeX": size, "PhysicalSizeY": size} if size else {})
+    colours = "rgb" if "S" in axes else "minisblack"
+    tifffile.imwrite(whole, stack, ome=True, photometric=colours, metadata=metadata)
+    return whole.getvalue()
+
+
+def decode(source: BinaryIO, view: View) -> np.ndarray:
     """(height, width) or (height, width, samples)."""
-    with tifffile.TiffFile(io.BytesIO(data)) as file:
+    with tifffile.TiffFile(source) as file:
         page, (stack, axes) = file.pages.first, read_stack(file)
+        axes = _named(axes, file)
         pixels = picture_of(stack, axes, view)
         colours = page.colormap if page.photometric == tifffile.PHOTOMETRIC.PALETTE else None
         # ImageJ stores a look-up table for display as a palette, over real intensities.
@@ -43,10 +78,26 @@ def decode(data: bytes, view: View) -> np.ndarray:
         return pixels
 
 
-def encode(pixels: np.ndarray, pixel_size: float | None = None) -> bytes:
+def _named(axes: str, file: tifffile.TiffFile) -> str:
+    """The samples of a grey picture are planes or channels, and no colours."""
+    page = file.pages.first
+    grey = page.photometric in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.MINISWHITE)
+    return axes.replace("S", "Q") if grey and not any(page.extrasamples) else axes
+
+
+def encode(
+    pixels: np.ndarray, pixel_size: float | None = None, description: str | None = None
+) -> bytes:
     file, per_cm = io.BytesIO(), pixel_size and MICRONS_IN["cm"] / pixel_size
     calibration: dict = {"resolution": (per_cm, per_cm), "resolutionunit": "CENTIMETER"}
-    tifffile.imwrite(file, pixels, compression="zlib", **(calibration if per_cm else {}))
+    tifffile.imwrite(
+        file,
+        pixels,
+        compression="zlib",
+        description=description,
+        metadata=None,
+        **(calibration if per_cm else {}),
+    )
     return file.getvalue()
 
 

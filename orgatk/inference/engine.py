@@ -98,7 +98,7 @@ def run(
             for image, (tiles, foreground) in zip(group, seen, strict=True):
                 tiles.clear()  # A stitched field's shading must go before the next one's is made.
                 if foreground:
-                    yield image.labeled(found[image]), foreground
+                    yield image.predicted(found[image]), foreground
                 else:
                     yield image.without_labels(Status.UNREADABLE), None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from orgatk.choices import TAIL_SCORE
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.errors import first_few
 from orgatk.formats.journal import Journal
@@ -20,8 +21,6 @@ from orgatk.progress import track
 
 log = logging.getLogger(__name__)
 
-TAIL_SCORE = 0.05
-"""Predictions down to this score add to mAP."""
 MIN_PARENT_SCORE = 0.3
 
 
@@ -46,7 +45,7 @@ def predict_dataset(
         min_diameter=min_diameter,
     )
     images = resumed(label, track(dataset.images, "Predicting"), journal)
-    return made_by(model, dataset.with_images(images), max(min_score, threshold))
+    return made_by(model, dataset.with_images(images), max(min_score, threshold), min_score)
 
 
 def predict_images(
@@ -84,7 +83,7 @@ def predict_images(
         yield replace(image, instances=tuple(kept), unexplained=unexplained)
 
 
-def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:
+def made_by(model: Segmenter, dataset: Dataset, threshold: float, min_score: float) -> Dataset:
     """Warns of the images that the outlines do not account for."""
     if names := [image.name for image in dataset.images if image.is_unexplained]:
         log.warning(
@@ -93,6 +92,7 @@ def made_by(model: Segmenter, dataset: Dataset, threshold: float) -> Dataset:
             *(len(names), first_few(names)),
         )
     notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}
+    notes["min_score"] = min_score
     return replace(
         dataset,
         categories=model.card.categories,

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from orgatk.data.dataset import Dataset, Image, Status, fingerprint
+from orgatk.data.dataset import Dataset, Image, Status
+from orgatk.data.footprint import Footprints
 from orgatk.errors import OrgatkError
 from orgatk.formats.journal import Journal
 from orgatk.inference.poses import POSES
@@ -27,6 +28,7 @@ def pseudo_label(
     pixel_threshold: float = 0.5,
     *,
     exclude: Sequence[Dataset] = (),
+    labeled: Sequence[Dataset] = (),
     poses: int = 1,
     minutes: float | None = None,
     seed: int = 0,
@@ -34,12 +36,23 @@ def pseudo_label(
 ) -> Dataset:
     """With `minutes`, only as many images as fit, chosen at random.
 
-    Pictures that are also in `exclude` are left out, whatever their names.
+    Pictures that are also in `exclude` are left out, whatever their names, and so are the
+    fields that they were cut from. Of `labeled`, only the very pictures are.
     """
     if box_threshold is None:
         box_threshold = model.card.pseudo_threshold or model.card.threshold
     dataset = zoomed(dataset, model.card.framing)
-    held_out = {fingerprint(image.read()) for other in exclude for image in _held_out(other)}
+    held_out = Footprints(
+        [
+            *(
+                each
+                for other in exclude
+                for image in _held_out(other)
+                for each in image.footprints()
+            ),
+            *(image.footprints()[0] for other in labeled for image in _held_out(other)),
+        ]
+    )
     order = np.random.default_rng(seed).permutation(len(dataset.images)).tolist()
     taken: list[int] = []
 
@@ -48,7 +61,7 @@ def pseudo_label(
         done = 0
         with reporting("Pseudo-labelling") as report:
             for done, index in enumerate(order, 1):
-                if not (held_out and dataset.images[index].is_among(held_out)):
+                if not dataset.images[index].is_among(held_out):
                     taken.append(index)
                     yield dataset.images[index]
                 share = max(done / len(order), (time.monotonic() - started) / seconds)
@@ -73,10 +86,14 @@ def pseudo_label(
             f"The teacher found nothing in {dataset.name} at a score of {box_threshold:g} or more. "
             "Look at the images, and label a few or lower --box-threshold."
         )
-    return made_by(model, result, box_threshold)
+    return made_by(model, result, box_threshold, box_threshold)
 
 
 def _held_out(dataset: Dataset) -> tuple[Image, ...]:
     """A labelled data set may also list the very images that are waiting for pseudo-labels."""
-    statuses = (Status.LABELED, Status.UNANNOTATED) if dataset.objects else (Status.UNLABELED,)
+    statuses = (
+        (Status.LABELED, Status.PREDICTED, Status.UNANNOTATED)
+        if dataset.objects
+        else (Status.UNLABELED,)
+    )
     return dataset.with_status(*statuses).images or dataset.images

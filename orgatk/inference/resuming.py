@@ -28,7 +28,7 @@ def resumed(
             key = picture_stamp(image)
             if saved := journal.get(key):
                 unexplained, _, instances = saved.partition(b" ")
-                done = image.labeled(unpacked(instances))
+                done = image.predicted(unpacked(instances))
                 waiting.append(replace(done, unexplained=json.loads(unexplained)))
             else:
                 waiting.append(key)

@@ -49,13 +49,14 @@ def unmix_dataset(
 
     judged = [image for image in dataset.images if image.objects]
     done = engine.run(model, track(judged, "Unmixing"), work)
-    results = {
-        image: replace(result, unexplained=image.unexplained if result.is_outlined else None)
-        for image, (result, _) in zip(judged, done, strict=True)
-    }
+    results = {image: _settled(image, new) for image, (new, _) in zip(judged, done, strict=True)}
     images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
     total = Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
-    notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}
+    notes = {
+        key: dataset.notes[key]
+        for key in ("shard", "diameter", "min_score")
+        if key in dataset.notes
+    }
     return replace(dataset, images=images, made_with=model.file, notes=notes), total
 
 
@@ -96,6 +97,14 @@ def unmix_tiles(
     tally.judged += len(judged)
     tally.split += len(merged)
     return [_settle(each, families, merged, tally) for each in instances]
+
+
+def _settled(before: Image, after: Image) -> Image:
+    """Labels that the model has left alone are still people's."""
+    if not after.is_outlined:
+        return after
+    untouched = set(after.instances) == set(before.instances)
+    return before if untouched else replace(after, unexplained=before.unexplained)
 
 
 def _numbered(image: Image, ids: Iterator[int]) -> Image:

@@ -3,19 +3,32 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import PurePosixPath
 
-from orgatk.data.dataset import Category, Dataset, Image, Status
-from orgatk.errors import OrgatkError
+import cv2
+import numpy as np
+
+from orgatk.data.dataset import Category, Dataset, Image, Status, category_key
+from orgatk.data.footprint import Footprint, Footprints, fingerprint
+from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.formats.images import ImageFile
+from orgatk.formats.recorded import record_of
+from orgatk.models.framing import Framing
 
 log = logging.getLogger(__name__)
+ALIKE = 0.8
+"""The correlation of detail from which two pictures are one."""
 
 
 def scorable(truth: Dataset) -> Dataset:
     """Another tool's images with no annotations count as empty, as they do in COCO."""
-    truth.labeled_part()
+    truth.outlined_part()
     known = truth.with_status(Status.LABELED, Status.UNANNOTATED).confident()
+    if not known.objects:
+        log.info("%s has a model's finds and no labels, so the scores show agreement", truth.name)
+        known = truth.outlined_part()
     if unknown := len(truth.images) - len(known.images):
         log.warning("%s: %d images have no labels, and are not scored", truth.name, unknown)
     return known
@@ -39,7 +52,7 @@ def pair_images(truth: Dataset, predicted: Dataset) -> list[tuple[Image, Image]]
 
 
 def warn_of_training_images(truth: Dataset, trained_on: Sequence[str]) -> None:
-    seen = set(trained_on)
+    seen = Footprints(map(Footprint.parse, trained_on))
     if count := sum(image.is_among(seen) for image in truth.images):
         log.warning(
             "The model trained on %d of the images of %s, so these scores flatter it",
@@ -50,8 +63,8 @@ def warn_of_training_images(truth: Dataset, trained_on: Sequence[str]) -> None:
 
 def _in_categories_of(truth: Dataset, predicted: Dataset) -> Dataset:
     """A category that the truth lacks gets an id of its own, so its objects match nothing."""
-    true_kinds, known = truth.used_categories(), {category.name for category in truth.categories}
-    names = [category.name for category in predicted.categories]
+    true_kinds, known = truth.used_categories(), {category_key(c.name) for c in truth.categories}
+    names = [category_key(category.name) for category in predicted.categories]
     if len(true_kinds) == 1 and (len(names) == 1 or known.isdisjoint(names)):
         return predicted.in_categories(true_kinds)
     if known.isdisjoint(names):
@@ -70,6 +83,12 @@ def _partners(truth: Dataset, predicted: Dataset) -> dict[Image, Image]:
         ours, theirs = _unique(truth.images, key), _unique(predicted.images, key)
         for name in ours.keys() & theirs.keys():
             partners.setdefault(ours[name], theirs[name])
+    for image, partner in partners.items():
+        if difference := _difference(image, partner):
+            raise OrgatkError(
+                f"{partner.name} of {predicted.name} is not {image.name} of {truth.name}: it is "
+                f"{difference}. Predict on {truth.name} itself."
+            )
 
     taken = set(partners.values())
     strays = {_base_name(image) for image in predicted.images if image not in taken}
@@ -82,6 +101,40 @@ def _partners(truth: Dataset, predicted: Dataset) -> dict[Image, Image]:
     if predicted.images and not partners:
         raise OrgatkError(f"{predicted.name} has none of the images of {truth.name}.")
     return partners
+
+
+def _difference(ours: Image, theirs: Image) -> str | None:
+    """What shows that two images of one name are not of the same field, if anything does."""
+    planes = ours.view.plane, theirs.view.plane
+    if all(isinstance(plane, int) for plane in planes) and planes[0] != planes[1]:
+        return f"plane {planes[1]}, not {planes[0]}"
+    records = record_of(ours), record_of(theirs)
+    if records[0] and records[1] and records[0].fingerprint == records[1].fingerprint:
+        return None
+    same_view = (ours.view.channel, ours.view.plane) == (theirs.view.channel, theirs.view.plane)
+    if records[1] and ours.pixels and same_view and not _same_file(ours, theirs):
+        with suppress(UnreadableImageError):
+            return None if _look_alike(ours.read(), theirs.read()) else "another picture"
+        if records[0]:
+            return "another picture"
+    shorter, longer = sorted((_path(image).parts for image in (ours, theirs)), key=len)
+    elsewhere = longer[-len(shorter) :] != shorter and not _same_file(ours, theirs)
+    return "in another folder" if elsewhere else None
+
+
+def _same_file(ours: Image, theirs: Image) -> bool:
+    files = (record.file if (record := record_of(i)) else i.pixels for i in (ours, theirs))
+    paths = [file.path.resolve() for file in files if isinstance(file, ImageFile)]
+    return len(paths) == 2 and paths[0] == paths[1] and ours.view.upright == theirs.view.upright
+
+
+def _look_alike(first: np.ndarray, second: np.ndarray) -> bool:
+    """A copy at another depth or in JPEG does, and the same well on another day does not."""
+    if first.shape[:2] != second.shape[:2] or fingerprint(first) == fingerprint(second):
+        return True  # Sizes that differ get a message of their own.
+    a, b = (Framing(trusts_zero=False).shading(pixels)[..., 0] for pixels in (first, second))
+    a, b = (cv2.GaussianBlur(s, (0, 0), 1) - cv2.GaussianBlur(s, (0, 0), 6) for s in (a, b))
+    return bool(abs(np.vdot(a, b)) >= ALIKE * np.linalg.norm(a) * np.linalg.norm(b))
 
 
 def _require_comparable(ours: Image, theirs: Image, name: str) -> None:

@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import platform
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
@@ -26,6 +27,9 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+        if name == "cuda" and not _has_kernels(launch.local_rank()):
+            log.warning("This PyTorch was not built for this GPU. Install one that is, to use it.")
+            return choose_device("cpu")
         if name == "cpu" and Path("/proc/driver/nvidia/gpus").exists():
             log.warning("PyTorch cannot use this machine's GPU. Check its driver and CUDA version.")
     if name == "cuda":
@@ -33,6 +37,11 @@ def choose_device(name: str = "auto") -> torch.device:
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise OrgatkError(f"PyTorch finds no GPU for --device {name}. Use --device cpu.")
+    if device.type == "cuda" and not _has_kernels(device.index or 0):
+        raise OrgatkError(
+            f"This PyTorch was not built for the GPU {name}. Install one that is, or use "
+            "--device cpu."
+        )
     _keep_freed_memory()
     hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else "the CPU"
     log.info("Running on %s in %s", hardware, "bf16" if has_bf16(device) else "fp32")
@@ -80,6 +89,18 @@ def working_type(device: torch.device) -> torch.dtype:
 
 def full_precision(like: torch.Tensor) -> AbstractContextManager[object]:
     return torch.autocast(like.device.type, enabled=False)
+
+
+def _has_kernels(index: int) -> bool:
+    """A binary kernel runs on later GPUs of its own generation, and PTX on any later one."""
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    if not built or index >= torch.cuda.device_count():
+        return True
+    own = torch.cuda.get_device_capability(index)
+    return any(
+        (int(major), int(minor)) <= own and (kind == "compute" or int(major) == own[0])
+        for kind, major, minor in built
+    )
 
 
 def _keep_freed_memory() -> None:

@@ -32,7 +32,7 @@ class Card:
     points: str | None = None
     """The category that gave the reference points."""
     trained_on: tuple[str, ...] = ()
-    """Fingerprints of the images."""
+    """The footprints of the images, as text."""
     notes: dict[str, Any] = field(default_factory=dict)
 
 

@@ -1,12 +1,14 @@
 """Score predictions against the truth, and picture them."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from orgatk.analysis.overlay import contact_sheet
+from orgatk.choices import TAIL_SCORE
 from orgatk.data.dataset import Dataset, Image
 from orgatk.data.points import with_points
 from orgatk.errors import OrgatkError
@@ -21,6 +23,9 @@ from orgatk.models.header import read_header, recorded_model
 if TYPE_CHECKING:
     from orgatk.models.segmenter import Segmenter
 
+log = logging.getLogger(__name__)
+
+RANKED_SCORES = "map", "ap50", "ap75"
 UNKNOWN_THRESHOLD = 0.5
 PICTURED_IMAGES = 4
 
@@ -29,7 +34,8 @@ PICTURED_IMAGES = 4
 class Evaluation:
     name: str
     min_score: float
-    scores: dict[str, float]
+    scores: dict[str, Any]
+    """In percent. Those that need the low-scoring finds are None without them."""
     predicted: dict[Image, Image]
     """By the image of the truth."""
 
@@ -42,7 +48,7 @@ def predictions_to_score(
     diameter: float | None = None,
 ) -> Dataset:
     """With the low-scoring tail that mAP needs."""
-    from orgatk.inference.predict import TAIL_SCORE, predict_dataset
+    from orgatk.inference.predict import predict_dataset
 
     floor = TAIL_SCORE if min_score is None else min(min_score, TAIL_SCORE)
     found = predict_dataset(zoomed(truth, model.card.framing, diameter), model, floor, unmix)
@@ -66,7 +72,23 @@ def evaluate(
     if not comparison.wanted.any():
         kind = "severely overlapped objects" if severe else "objects in a readable image"
         raise OrgatkError(f"{truth.name} has no {kind} to score.")
-    return Evaluation(predicted.name, min_score, score(comparison, min_score), dict(pairs))
+    scores: dict[str, Any] = score(comparison, min_score)
+    if _lacks_its_tail(predicted):
+        log.warning(
+            "%s holds no low-scoring finds, without which mAP would be points too low. "
+            "For mAP, give --model, or predict with --min-score %g",
+            *(predicted.name, TAIL_SCORE),
+        )
+        scores |= dict.fromkeys(RANKED_SCORES)
+    return Evaluation(predicted.name, min_score, scores, dict(pairs))
+
+
+def _lacks_its_tail(predicted: Dataset) -> bool:
+    if not (predicted.made_with and predicted.threshold):
+        return False
+    lowest = min((i.confidence for i in predicted.objects), default=0)
+    unrecorded = lowest if lowest >= predicted.threshold else 0
+    return predicted.notes.get("min_score", unrecorded) > TAIL_SCORE
 
 
 def write_picture(evaluations: Sequence[Evaluation], path: Path) -> None:

@@ -55,6 +55,7 @@ def execute(
             if status not in (0, SOME_UNREADABLE):
                 return status
             worst = max(worst, status)
+        ledger.close()
     return worst
 
 

@@ -23,12 +23,20 @@ class Entry:
 
 
 class Ledger:
-    """With `force`, all is done again and no earlier model is kept."""
+    """With `force`, all is done again and no earlier model is kept.
+
+    A forced run that was stopped is carried on by the next, which would otherwise undo its work.
+    """
 
     def __init__(self, folder: Path, force: bool = False) -> None:
         self.path, self.force = folder / ".stages.json", force
         self.entries: dict[str, Entry] = {}
-        if self.path.exists() and not force:
+        self.unfinished = folder / ".stages.forced"
+        afresh = force and not self.unfinished.exists()
+        if afresh:
+            self.save()
+            self.unfinished.touch()
+        if self.path.exists():
             recorded = json_file.loads(json_file.read_bytes(self.path), str(self.path))
             with json_file.parsing(str(self.path), "a stage"):
                 self.entries = {name: Entry(**entry) for name, entry in recorded.items()}
@@ -44,6 +52,9 @@ class Ledger:
         if not output.exists():
             entry.status = None
         return entry
+
+    def close(self) -> None:
+        self.unfinished.unlink(missing_ok=True)
 
     def save(self) -> None:
         entries = {name: asdict(entry) for name, entry in self.entries.items()}

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from orgatk import launch
 from orgatk.builtin import BUILTIN, located
-from orgatk.data.dataset import Dataset, fingerprint
+from orgatk.data.dataset import Dataset
+from orgatk.data.footprint import Footprint, Footprints
 from orgatk.errors import OrgatkError
 from orgatk.formats.datasets import STDIN, read_dataset, require
 from orgatk.formats.digest import digest
@@ -24,10 +25,11 @@ def check_inputs(plan: Plan) -> dict[Path, Dataset]:
     for index, dataset in enumerate(datasets[1:], 1):
         dataset.labeled_part().in_categories(datasets[0].labeled_part().used_categories())
         for earlier in datasets[:index]:
-            if both := pictures[dataset].keys() & pictures[earlier].keys():
+            seen = Footprints(each for shown in pictures[earlier].values() for each in shown)
+            if both := [name for name, shown in pictures[dataset].items() if seen.meet(shown)]:
                 raise OrgatkError(
-                    f"{pictures[dataset][min(both)]} is in both {earlier.name} and "
-                    f"{dataset.name}. Held-out images must be new: see `orgatk split`."
+                    f"{both[0]} is in both {earlier.name} and {dataset.name}, wholly or in part. "
+                    "Held-out images must be new: see `orgatk split`."
                 )
     read = dict(zip(paths, datasets, strict=True))
     if plan.unlabeled:
@@ -46,7 +48,7 @@ def contents_of(plan: Plan, datasets: dict[Path, Dataset]) -> dict[Path, str]:
     return {path: digest(content) for path, content in used.items()}
 
 
-def _pictures(dataset: Dataset) -> dict[str, str]:
-    """The names of the labelled images, by fingerprint."""
+def _pictures(dataset: Dataset) -> dict[str, list[Footprint]]:
+    """What each labelled image shows, by its name."""
     images = track(dataset.labeled_part().images, "Checking images")
-    return {fingerprint(image.read()): image.name for image in images}
+    return {image.name: image.footprints() for image in images}

@@ -23,4 +23,4 @@ def simulate_dataset(
         images.append(
             Image(f"images/{index:05d}.png", len(pixels), len(pixels), source, tuple(truth))
         )
-    return Dataset(tuple(images), name="the simulation")
+    return Dataset(tuple(images), name="the simulation", notes={"simulated": True})

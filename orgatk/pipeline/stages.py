@@ -92,7 +92,11 @@ class Plan:
         guessed = None
         if self.unlabeled:
             guessed = folder / "pseudo.json"
-            which = {"exclude": [labeled, self.val, self.test], "limit": MOST_PSEUDO_LABELED}
+            which = {
+                "labeled": labeled,
+                "exclude": [self.val, self.test],
+                "limit": MOST_PSEUDO_LABELED,
+            }
             which |= self.view.record()
             poses = PRESETS[self.preset or "default", self.arch or "maskrcnn"].training.poses
             labeling = {"model": teacher, "poses": poses, **which, **seeded}

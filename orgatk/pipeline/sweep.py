@@ -12,7 +12,7 @@ from orgatk.synthesis.painter import Painter, synthesize
 
 def strategy_sets(labels: Dataset, painter: Painter, images: int, seed: int = 0) -> list[Dataset]:
     """All eight use the same layouts, lighting and noise, so that only the strategy differs."""
-    layouts = with_appearance(labels.labeled_part().sample(images, seed))
+    layouts = with_appearance(labels.outlined_part().sample(images, seed))
     if len(layouts.images) < 2:
         raise OrgatkError(f"{labels.name} has fewer than the two labelled images that FID needs.")
     return [

@@ -47,9 +47,8 @@ def measured(image: Image) -> Image:
     if all(instance.appearance for instance in image.objects):
         return image
     photometer = Photometer(image, image.read())
-    return image.labeled(
-        replace(i, appearance=i.appearance or photometer(i.mask)) for i in image.instances
-    )
+    instances = (replace(i, appearance=i.appearance or photometer(i.mask)) for i in image.instances)
+    return replace(image, instances=tuple(instances))
 
 
 def class_thresholds(images: Iterable[Image]) -> Appearance:

@@ -15,7 +15,7 @@ SHIFTS = 1, 10
 
 
 def augment_dataset(dataset: Dataset, strategy: Strategy, seed: int = 0) -> Dataset:
-    labeled = dataset.labeled_part()
+    labeled = dataset.outlined_part()
     images = (
         augment_image(image, strategy, np.random.default_rng([seed, index]))
         for index, image in enumerate(track(labeled.images, "Augmenting"))

@@ -99,6 +99,9 @@ class PaintedImage:
     def pixel_size(self) -> None:
         return None
 
+    def origin(self) -> None:
+        return None
+
 
 def synthesize(
     dataset: Dataset,
@@ -108,7 +111,7 @@ def synthesize(
     journal: Journal | None = None,
 ) -> Dataset:
     """A synthetic image, named into `folder`, for each labelled image, with exactly its masks."""
-    labeled, painter = with_appearance(dataset.labeled_part()), folded(painter)
+    labeled, painter = with_appearance(dataset.outlined_part()), folded(painter)
     seeds = np.random.default_rng(seed).integers(2**31, size=len(labeled.images)).tolist()
     images = (
         replace(painted(image, painter, seed, journal), name=f"{folder}/{n:05d}_{_stem(image)}.png")

@@ -50,7 +50,7 @@ class Sketcher:
 
 def contour_set(datasets: Sequence[Dataset], style: Style) -> tuple[Dataset, Sketcher]:
     """The data sets as one, measured, with class thresholds from the first."""
-    parts = [with_appearance(dataset.labeled_part()) for dataset in datasets]
+    parts = [with_appearance(dataset.outlined_part()) for dataset in datasets]
     sketcher = Sketcher(style, class_thresholds(parts[0].images))
     categories = {category.name: category for part in parts for category in part.used_categories()}
     merged = tuple(replace(c, id=number) for number, c in enumerate(categories.values(), 1))

@@ -11,9 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from orgatk.choices import TAIL_SCORE
 from orgatk.data.dataset import Image
 from orgatk.data.overlap import ious
-from orgatk.inference.predict import TAIL_SCORE, predict_images
+from orgatk.inference.predict import predict_images
 from orgatk.metrics.matching import Comparison
 from orgatk.metrics.segmentation import best_threshold, score
 from orgatk.models.segmenter import Segmenter

@@ -145,13 +145,10 @@ class GanObjective:
 
 def train_gan(contours: Dataset, options: TrainingOptions) -> Painter:
     sketcher, recipe = sketcher_of(contours), options.preset.gan_training
-    labeled = with_appearance(contours.labeled_part())
+    labeled = with_appearance(contours.outlined_part())
     val = with_appearance(options.val.labeled_part()).images if options.val else ()
     if not recipe.use_pseudo_labels:
-        drawn_by_people = (
-            i for i in labeled.images if any(each.score is None for each in i.objects)
-        )
-        labeled = labeled.with_images(drawn_by_people).labeled_part()
+        labeled = labeled.labeled_part()
     bits = max(bits_of(image.read()) for image in track(labeled.images, "Checking images"))
 
     torch.manual_seed(options.seed)

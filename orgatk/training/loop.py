@@ -33,6 +33,7 @@ BATCHES_AHEAD = 8
 SECONDS_BETWEEN_CHECKPOINTS = 30
 TRAINING_PER_SAVING = 100
 """Seconds of training for each one of saving, at the least, which spaces out large saves."""
+LEAST_TRAINING_SHARE = 0.5
 SCORINGS = 5
 
 
@@ -70,7 +71,7 @@ def train(objective: Objective, options: TrainingOptions, limit: Limit, task: st
     """Returns the number of steps taken, which is at least one."""
     device = options.device
     peak_rates = [group["lr"] for group in _groups(objective)]
-    history = _resumed(objective, options) or History(max(limit.seconds_left(), 1e-3))
+    history = _resumed(objective, options) or History(_seconds_to_train(limit, task))
     with (
         team.shared(objective.learner, device) as learner,
         _signals() as caught,
@@ -107,6 +108,14 @@ def train(objective: Objective, options: TrainingOptions, limit: Limit, task: st
     _write_log(history, options)
     log.info("%s: %d steps in %.1f minutes", task, history.step, history.spent / 60)
     return history.step
+
+
+def _seconds_to_train(limit: Limit, task: str) -> float:
+    """Downloads and checks count against --minutes, but must not leave a model untrained."""
+    least = LEAST_TRAINING_SHARE * 60 * (limit.minutes or 0)
+    if (left := limit.seconds_left()) < least:
+        log.warning("%s: getting ready took most of --minutes, so this will run over it", task)
+    return max(left, least)
 
 
 def averaged_copy(model: Network) -> Network:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from orgatk.choices import Strategy
-from orgatk.data.dataset import Dataset, Image, Status
+from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import OrgatkError
 from orgatk.formats.packing import packed, unpacked
 from orgatk.inference.poses import POSES
@@ -121,7 +121,7 @@ class StudentObjective(SupervisedObjective):
         indices = self.order.take(turns, mode="wrap").tolist()
         fresh = self._label([pseudo[index] for index in indices])
         for turn, index, image in zip(turns, indices, fresh, strict=True):
-            if image.status is Status.LABELED:
+            if image.is_outlined:
                 pseudo[index] = image
                 if self.painter:
                     synthetic[turn % len(synthetic)] = self._synthetic(image)
@@ -167,7 +167,7 @@ def train_student(
     """The EMA teacher starts as `teacher`, and so does the student unless `options.init` is set."""
     parts = [
         labeled and real_labels(labeled),
-        pseudo and pseudo.labeled_part(),
+        pseudo and pseudo.outlined_part(),
         synthetic and synthetic.labeled_part(),
     ]
     real, first = parts[0], next(part for part in parts if part)

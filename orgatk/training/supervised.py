@@ -9,8 +9,9 @@ import numpy as np
 import torch
 
 from orgatk import launch
-from orgatk.data.dataset import Dataset, Image, fingerprint
+from orgatk.data.dataset import Dataset, Image
 from orgatk.data.flat import with_hidden_ignored
+from orgatk.data.footprint import Footprint, Footprints
 from orgatk.data.points import with_points
 from orgatk.models.segmenter import Batch, Segmenter
 from orgatk.presets import SegmenterTraining
@@ -115,7 +116,9 @@ def real_labels(dataset: Dataset) -> Dataset:
         log.warning("%s: %d images have no labels, and are not trained on", dataset.name, skipped)
     whole = with_hidden_ignored(labeled)
     if hidden := len(labeled.objects) - len(whole.objects):
-        log.info("%s is flat, so %d partly hidden objects are not taught", dataset.name, hidden)
+        log.info(
+            "%s has flat labels, so %d partly hidden objects are not taught", dataset.name, hidden
+        )
     return whole
 
 
@@ -142,8 +145,8 @@ def fit(
 ) -> Segmenter:
     """Check every image, train, and calibrate. By the clock, it stops after `enough` steps."""
     sources, recipe, card = objective.sources, objective.recipe, objective.card
-    seen = read_all([*sources.real, *sources.pseudo])
-    if leaked := len(read_all(objective.val) & seen):
+    seen = [each for shown in read_all([*sources.real, *sources.pseudo]) for each in shown]
+    if leaked := sum(map(Footprints(seen).meet, read_all(objective.val))):
         log.warning("%d of the --val images are also trained on, so their scores flatter", leaked)
 
     objects = sum(len(image.objects) for image in sources.real)
@@ -153,7 +156,7 @@ def fit(
 
     model = objective.average
     model.file = None
-    card.trained_on = tuple(sorted(seen.union(card.trained_on)))
+    card.trained_on = tuple(sorted({*map(str, seen), *card.trained_on}))
     card.pseudo_threshold = recipe.pseudo_threshold
     card.notes = {"preset": options.preset.name, "seed": options.seed, "steps": steps}
     card.notes["images"] = {name: len(images) for name, images in vars(sources).items()}
@@ -166,9 +169,9 @@ def fit(
     return model
 
 
-def read_all(images: Sequence[Image]) -> set[str]:
-    """Their fingerprints. A broken image is thus refused before training starts."""
-    return {fingerprint(image.read()) for image in track(images, "Checking images")}
+def read_all(images: Sequence[Image]) -> list[list[Footprint]]:
+    """What each shows. A broken image is thus refused before training starts."""
+    return [image.footprints() for image in track(images, "Checking images")]
 
 
 def _optimizer(model: Segmenter, recipe: SegmenterTraining) -> torch.optim.Optimizer:

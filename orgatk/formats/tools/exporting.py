@@ -3,20 +3,25 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from orgatk.choices import ExportFormat
 from orgatk.data.dataset import Dataset, Image, Status
+from orgatk.data.footprint import fingerprint
 from orgatk.data.light import eight_bit
+from orgatk.data.mask import Mask
+from orgatk.data.outlines import centre_polygons
 from orgatk.data.view import View
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.formats.atomic import new_files
+from orgatk.formats.copies import note_copies
 from orgatk.formats.folder import unique_stems
-from orgatk.formats.images import EncodedImage, encode_png, encode_whole
+from orgatk.formats.images import SUFFIXES, EncodedImage, encode_png, encode_whole
 from orgatk.formats.tools import geojson, imagej, isat, labelme, labels, yolo
+from orgatk.formats.tools.originals import link_to
 from orgatk.formats.tools.sheet import Draft, Outline, Size
 from orgatk.formats.tools.stamp import Stamp, digest_of, in_order
 from orgatk.progress import track
@@ -34,14 +39,25 @@ class Tool:
     """It shows deeper images wrongly, or not at all."""
     folders: tuple[str, str] = "", ""
     """For the images, and for the labels."""
+    flat: bool = False
+    """It goes wrong in subfolders, so an image's path becomes part of its name."""
+    in_pieces: Callable[[Mask], bool] = lambda _: False
+
+
+def _takes_several_polygons(mask: Mask) -> bool:
+    return len(list(centre_polygons(mask))) > 1
 
 
 TOOLS: dict[ExportFormat, Tool] = {
-    "isat": Tool(isat.write, lambda _: ".json", eight_bit=True),
-    "labelme": Tool(labelme.write, lambda _: ".json", eight_bit=True),
+    "isat": Tool(
+        isat.write, lambda _: ".json", eight_bit=True, flat=True, in_pieces=_takes_several_polygons
+    ),
+    "labelme": Tool(
+        labelme.write, lambda _: ".json", eight_bit=True, in_pieces=_takes_several_polygons
+    ),
     "imagej": Tool(imagej.write, lambda _: "_RoiSet.zip"),
     "geojson": Tool(geojson.write, lambda _: ".geojson"),
-    "yolo": Tool(yolo.write, lambda _: ".txt", yolo.as_kept, True, ("images", "labels")),
+    "yolo": Tool(yolo.write, lambda _: ".txt", yolo.as_kept, True, ("images", "labels"), flat=True),
     "labels": Tool(labels.write, labels.ending, labels.as_kept),
 }
 
@@ -55,9 +71,20 @@ def export(dataset: Dataset, kind: ExportFormat, folder: Path, force: bool = Fal
     if skipped := len(dataset.images) - len(part.images):
         log.warning("Left out %d images that are unlabelled or unreadable", skipped)
     lost: Counter[str] = Counter()
+    names = []
     with new_files(folder, force, protected=[Path(dataset.name), *dataset.files]) as write:
-        for name, data in _files(part, kind, lost):
+        for name, data in _files(part, kind, folder, lost):
             write(name, data)
+            names.append(name)
+    originals = {path.resolve() for path in dataset.files}
+    copies = (
+        n
+        for n in names
+        if Path(n).suffix.lower() in SUFFIXES and (folder / n).resolve() not in originals
+    )
+    note_copies(
+        folder, copies, [] if kind == "labels" else [c.name for c in part.used_categories()]
+    )
     if lost := +lost:
         total = sum(instance.mask.area for instance in part.objects)
         losses = ", ".join(f"{count:,} {what}" for what, count in lost.items())
@@ -67,28 +94,39 @@ def export(dataset: Dataset, kind: ExportFormat, folder: Path, force: bool = Fal
     return part
 
 
-def _files(dataset: Dataset, kind: ExportFormat, lost: Counter[str]) -> Iterator[tuple[str, bytes]]:
+def _files(
+    dataset: Dataset, kind: ExportFormat, folder: Path, lost: Counter[str]
+) -> Iterator[tuple[str, bytes]]:
     tool, names, stamps = TOOLS[kind], {c.id: c.name for c in dataset.categories}, {}
     categories = list(dict.fromkeys(names.values()))
-    named = list(zip(dataset.images, unique_stems(dataset.images), strict=True))
-    for image, stem in track(named, "Exporting"):
+    stems = unique_stems(dataset.images, flat=tool.flat)
+    for image, stem in track(list(zip(dataset.images, stems, strict=True)), "Exporting"):
         outlines = [Outline(i.mask, names[i.category], i.id, i.ignored) for i in image.instances]
         size = image.height, image.width
         kept = tool.as_kept(outlines, size)
         _count_losses(outlines, kept, lost)
-        picture, suffix = _picture(image, tool, lost)
+        pixels = _read(image, lost)
+        reduced = pixels is not None and tool.eight_bit and pixels.dtype != np.uint8
+        picture, suffix = _picture(image, pixels, reduced)
         picture_name, name = (
             str(PurePosixPath(parent, stem + ending))
             for parent, ending in zip(tool.folders, (suffix, tool.ending(kept)), strict=True)
         )
-        stamps[name] = str(_stamp(dataset, image, kept))
+        stamp = replace(
+            _stamp(dataset, image, kept),
+            root=link_to(dataset.root, (folder / name).parent),
+            fingerprint=None if pixels is None else fingerprint(pixels),
+            reduced=reduced,
+            in_pieces=[o.id or 0 for o in kept if tool.in_pieces(o.mask)],
+        )
+        stamps[name] = str(stamp)
         yield name, tool.write(Draft(kept, size, Path(picture_name).name, categories, stamps[name]))
         if picture:
             yield picture_name, picture
     if kind == "yolo":
         yield "data.yaml", yolo.project_file(categories, stamps)
     if kind == "isat":
-        yield "isat.yaml", isat.category_file(categories)
+        yield isat.CATEGORY_FILE, isat.category_file(categories)
     if kind == "labels" and len(dataset.used_categories()) > 1:
         lost["categories"] = len(dataset.used_categories())
 
@@ -106,7 +144,7 @@ def _stamp(dataset: Dataset, image: Image, kept: Sequence[Outline]) -> Stamp:
     predicted = scored or (not image.instances and dataset.made_with is not None)
     return Stamp(
         image.name,
-        str(dataset.root.absolute()) if dataset.root else None,
+        None,
         [image.height, image.width],
         image.view.record(),
         predicted or image.status is Status.PREDICTED,
@@ -115,16 +153,23 @@ def _stamp(dataset: Dataset, image: Image, kept: Sequence[Outline]) -> Stamp:
     )
 
 
-def _picture(image: Image, tool: Tool, lost: Counter[str]) -> tuple[bytes | None, str]:
+def _read(image: Image, lost: Counter[str]) -> np.ndarray | None:
+    try:
+        return image.read()
+    except UnreadableImageError as error:
+        log.warning("%s", error)
+        lost["images that cannot be read"] += 1
+        return None
+
+
+def _picture(image: Image, pixels: np.ndarray | None, reduced: bool) -> tuple[bytes | None, str]:
     """The image's own file if every tool shows that as the masks expect, or else its pixels."""
     suffix = PurePosixPath(image.name).suffix
-    try:
-        data, pixels = image.source.encoded(), image.read()
-    except UnreadableImageError:
-        lost["images that cannot be read"] += 1
+    if pixels is None:
         return None, suffix
-    if tool.eight_bit and pixels.dtype != np.uint8:
+    if reduced:
         return encode_png(eight_bit(pixels)), ".png"
+    data = image.source.encoded()
     if image.view != View() or EncodedImage(data).is_turned():
         return encode_whole(pixels, image.source.pixel_size())
     return data, suffix

@@ -3,21 +3,25 @@
 import io
 import itertools
 import json
+import re
 import struct
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+import scipy
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from orgatk import limits
-from orgatk.data.dataset import ORGANOID
+from orgatk.data.dataset import category_key
 from orgatk.data.outlines import edge_polygons, filled, ring_of
 from orgatk.errors import OrgatkError
 from orgatk.formats import json_file
+from orgatk.formats.categories import means_ignore, spellings
 from orgatk.formats.tools.sheet import IGNORE, Draft, Outline, Sheet, Size, whole_number
 
 AREAS = {ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED}
@@ -36,7 +40,8 @@ def holds_rois(path: Path) -> bool:
         raise OrgatkError(f"{path} is truncated or is not a zip file.") from None
 
 
-def read(path: Path) -> Sheet:
+def read(path: Path, categories: Sequence[str] = ()) -> Sheet:
+    """`categories` are those of the export that it is in."""
     lone, stamp = path.suffix.lower() == ".roi", None
     try:
         if lone:
@@ -53,7 +58,8 @@ def read(path: Path) -> Sheet:
     kinds = [_why_left_out(roi) for roi in rois]
     areas = [roi for roi, kind in zip(rois, kinds, strict=True) if not kind]
     left_out = Counter(filter(None, kinds))
-    return Sheet(path, partial(_outlines, areas), partial=lone, stamp=stamp, left_out=left_out)
+    draw = partial(_outlines, areas, spellings(categories))
+    return Sheet(path, draw, partial=lone, stamp=stamp, left_out=left_out)
 
 
 def write(draft: Draft) -> bytes:
@@ -78,18 +84,23 @@ def _why_left_out(roi: ImagejRoi) -> str | None:
     return None
 
 
-def _outlines(rois: list[ImagejRoi], size: Size) -> list[Outline]:
+def _outlines(rois: list[ImagejRoi], by_key: dict[str, str], size: Size) -> list[Outline]:
     outlines = []
     for roi in rois:
         stated = dict(line.partition(": ")[::2] for line in roi.props.splitlines())
-        category = json.loads(stated["category"]) if "category" in stated else ORGANOID.name
-        position = roi.position or max(roi.z_position, roi.t_position)
+        category = str(json.loads(stated["category"])) if "category" in stated else None
+        # ImageJ has no classes, so a new ROI can be named after one.
+        named = category_key(re.sub(r"[-_ ]*\d+$", "", roi.name))
+        category = IGNORE if means_ignore(named) else by_key.get(named, category)
+        plane = max(roi.z_position, roi.t_position)
         outlines.append(
             Outline(
                 filled([ring_of(ring) for ring in _rings(roi)], *size),
-                IGNORE if roi.name.startswith(IGNORE) else str(category),
+                category,
                 whole_number(roi.name),
-                plane=position - 1 if position > 0 else None,
+                plane=plane - 1 if plane > 0 else None,
+                channel=roi.c_position - 1 if roi.c_position > 0 else None,
+                position=roi.position - 1 if roi.position > 0 else None,
             )
         )
     return outlines
@@ -99,7 +110,8 @@ def _rings(roi: ImagejRoi) -> list[np.ndarray]:
     if roi.multi_coordinates is not None:
         return _path_rings(roi.multi_coordinates.tolist())
     if roi.roitype not in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
-        return list(roi.coordinates(multi=True))
+        rings = list(roi.coordinates(multi=True))
+        return list(map(_spline, rings)) if roi.options & ROI_OPTIONS.SPLINE_FIT else rings
     corner, sides = (
         np.array([roi.left, roi.top]),
         np.array([roi.right - roi.left, roi.bottom - roi.top]),
@@ -111,6 +123,18 @@ def _rings(roi: ImagejRoi) -> list[np.ndarray]:
     turns = (np.arange(360) + 0.5) * np.pi / 180
     heading = np.column_stack([np.cos(turns), np.sin(turns)])
     return [corner + (sides + np.sign(heading) * (sides - arcs) + heading * arcs) / 2]
+
+
+def _spline(points: np.ndarray) -> np.ndarray:
+    """After Fit Spline, a file holds only the knots. ImageJ spaces them by the root of distance."""
+    knots = ring_of(points)
+    knots = knots[(knots != np.roll(knots, 1, 0)).any(1)]
+    if len(knots) < 3:
+        return knots
+    closed = np.vstack([knots, knots[:1]])
+    along = np.cumsum([0, *np.linalg.norm(np.diff(closed, axis=0), axis=1) ** 0.5])
+    curve = scipy.interpolate.CubicSpline(along, closed, bc_type="periodic")
+    return curve(np.linspace(0, along[-1], len(CURVE_STEPS) * len(knots), endpoint=False))
 
 
 def _path_rings(path: list[float]) -> list[np.ndarray]:

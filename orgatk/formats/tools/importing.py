@@ -8,13 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orgatk import limits
-from orgatk.data.dataset import ORGANOID, Category, Dataset, Image, Instance, Status
+from orgatk.data.dataset import ORGANOID, Category, Dataset, Image, Instance, Status, category_key
 from orgatk.data.mask import Mask
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
 from orgatk.formats import folder
-from orgatk.formats.images import SUFFIXES, EncodedImage, ImageFile, ImageSource
+from orgatk.formats.categories import means_ignore, spellings
+from orgatk.formats.copies import by_products_among
+from orgatk.formats.datasets import pixels_in
+from orgatk.formats.images import SIDEWAYS, SUFFIXES, EncodedImage, ImageFile, ImageSource
 from orgatk.formats.json_file import parsing
+from orgatk.formats.tools.originals import root_of_originals
 from orgatk.formats.tools.partners import Pictures, key_of, owner_keys
 from orgatk.formats.tools.sheet import IGNORE, Outline, Sheet, Size
 from orgatk.formats.tools.stamp import Stamp, digest_of, in_order
@@ -33,6 +37,8 @@ class Hints:
     accept: bool = False
     """Unedited predictions are right, and become labels."""
     one_object_a_file: bool = False
+    categories: Sequence[str] = ()
+    """Those of the export that the labels are in."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +53,22 @@ class Paired:
 
 def assemble(sheets: Sequence[Sheet], source: Path, hints: Hints, empty_is_known: bool) -> Dataset:
     """With `empty_is_known`, a file with no objects says that its image has none."""
-    root, pairs, spare = _originals(sheets, hints) or _paired(sheets, source, hints)
-    left_out = sum((sheet.left_out for sheet in sheets), Counter[str]())
+    root, pairs, spare = _originals(sheets, source, hints) or _paired(sheets, source, hints)
+    left_out = Counter[str]()
     drawn = [(pair, *_drawn(pair, hints, left_out)) for pair in track(pairs, "Reading labels")]
-    names = dict.fromkeys(o.category for *_, outlines in drawn for o in outlines)
-    if not names and left_out["boxes"]:
+    for sheet in sheets:
+        left_out.update(sheet.left_out)
+    named = [o.category for *_, outlines in drawn for o in outlines if not means_ignore(o.category)]
+    if not named and left_out["boxes"]:
         raise OrgatkError(f"{source} has boxes but no masks. Export it with segmentations.")
-    kinds = [name for name in names if name != IGNORE] or [ORGANOID.name]
-    ids = {name: number for number, name in enumerate(kinds, 1)}
+    names = spellings(name for name in named if name)
+    unnamed = None
+    if not all(named) or not names:
+        unnamed = _class_of_unnamed(list(names.values()), hints.categories, source)
+        names = spellings([*names.values(), unnamed])
+    ids: dict[str | None, int] = {key: number for number, key in enumerate(names, 1)}
+    if unnamed is not None:
+        ids[None] = ids[category_key(unnamed)]
 
     images = [image for each in drawn for image in _images(*each, ids, hints, empty_is_known)]
     images += (folder.unlabeled_image(file, root, hints.view) for file in spare)
@@ -67,7 +81,7 @@ def assemble(sheets: Sequence[Sheet], source: Path, hints: Hints, empty_is_known
             unedited,
         )
     embedded = any(isinstance(pair.pixels, EncodedImage) for pair in pairs)
-    categories = tuple(Category(number, name) for name, number in ids.items())
+    categories = tuple(Category(ids[key], name) for key, name in names.items())
     return Dataset(tuple(images), categories, str(source), None if embedded else root)
 
 
@@ -76,21 +90,27 @@ def _stamp(sheet: Sheet) -> Stamp | None:
         return Stamp.read(sheet.stamp)
 
 
+def _class_of_unnamed(names: Sequence[str], exported: Sequence[str], source: Path) -> str:
+    """A shape that is new in ImageJ or QuPath has no class."""
+    if len(exported) > 1:
+        raise OrgatkError(
+            f"{source} has new shapes with no class. Give each one of {', '.join(exported)}: in "
+            "ImageJ, as the ROI's name."
+        )
+    known = exported or names
+    return known[0] if len(known) == 1 else ORGANOID.name
+
+
 def _originals(
-    sheets: Sequence[Sheet], hints: Hints
+    sheets: Sequence[Sheet], source: Path, hints: Hints
 ) -> tuple[Path, list[Paired], list[Path]] | None:
-    """The images that an export was made from, which its copies may show only one view of."""
-    stamps = [stamp for sheet in sheets if (stamp := _stamp(sheet))]
-    roots = {str(hints.images or stamp.root) for stamp in stamps}
-    keys = {(stamp.image, str(stamp.view)) for stamp in stamps}
-    if len(keys) < len(sheets) or len(roots) != 1:
-        return None
-    root = folder.absolute(Path(roots.pop()))
-    if not all((root / stamp.image).is_file() for stamp in stamps):
+    stamps = [(sheet.path, _stamp(sheet)) for sheet in sheets]
+    if not (root := root_of_originals(stamps, source, hints.images)):
         return None
     pairs = [
-        Paired(stamp.image, ImageFile(root / stamp.image, stamp.image_view), [sheet], True)
-        for sheet, stamp in zip(sheets, stamps, strict=True)
+        Paired(stamp.image, pixels_in(root)(stamp.image, stamp.image_view), [sheet], True)
+        for sheet, (_, stamp) in zip(sheets, stamps, strict=True)
+        if stamp
     ]
     return root, pairs, []
 
@@ -110,14 +130,24 @@ def _paired(
     for file, group in groups.items():
         if len(group) > 1 and not all(sheet.partial for sheet in group):
             raise OrgatkError(f"{group[0].path} and {group[1].path} both label {file}. Keep one.")
-        view, data = replace(hints.view, upright=group[0].upright), group[0].image_data
-        exists = file in pictures.known
-        pixels = EncodedImage(data, view) if data and not exists else ImageFile(file, view)
-        if view.upright and not ((exists or data) and pixels.is_turned()):
-            pixels = replace(pixels, view=hints.view)
+        data, exists = group[0].image_data, file in pictures.known
+        pixels = (
+            EncodedImage(data, hints.view) if data and not exists else ImageFile(file, hints.view)
+        )
+        if (exists or data) and _was_shown_turned(pixels, group[0]):
+            pixels = replace(pixels, view=replace(hints.view, upright=True))
         pairs.append(Paired(file.relative_to(pictures.root).as_posix(), pixels, group, exists))
     spare = [file for file in pictures.files if file not in groups and source.is_dir()]
     return pictures.root, pairs, spare
+
+
+def _was_shown_turned(pixels: ImageSource, sheet: Sheet) -> bool:
+    """By its tool's rule or, for a label image, where only that makes their sizes agree."""
+    kind, tag = pixels.orientation()
+    if tag == 1:
+        return False
+    stored = pixels.size()
+    return kind in sheet.turns or (tag in SIDEWAYS and sheet.size == stored[::-1] != stored)
 
 
 def _find_pictures(
@@ -132,7 +162,9 @@ def _find_pictures(
     roots = [hints.images] if hints.images else [here, twin, here.parent / "images", recorded]
     own = {here / place for place in places}
     for root in dict.fromkeys(folder.absolute(root) for root in roots if root.is_dir()):
-        pictures = Pictures(root, [f for f in folder.files_in(root, SUFFIXES) if f not in own])
+        files = folder.files_in(root, SUFFIXES)
+        others = own | by_products_among(files)
+        pictures = Pictures(root, [file for file in files if file not in others])
         partners = [
             pictures.named_like(sheet, place) or pictures.owner_of(sheet, place)
             for sheet, place in zip(sheets, places, strict=True)
@@ -186,7 +218,7 @@ def _images(
     pair: Paired,
     size: Size,
     outlines: list[Outline],
-    ids: dict[str, int],
+    ids: dict[str | None, int],
     hints: Hints,
     empty_is_known: bool,
 ) -> Iterator[Image]:
@@ -195,26 +227,52 @@ def _images(
     unedited = bool(stamp and stamp.digest == digest_of(outlines))
     predicted = bool(stamp and stamp.predicted and unedited and not hints.accept)
     if stamp and predicted:
-        scores = dict(zip(in_order(outlines), itertools.cycle(stamp.scores)))
+        scores = dict(zip((o.mask for o in in_order(outlines)), itertools.cycle(stamp.scores)))
+    outlines = _on_their_planes(outlines, pair, hints.view)
+    view, channels = pair.pixels.view, {outline.channel for outline in outlines}
+    if view.channel is None and len(channels) == 1:
+        view = replace(view, channel=channels.pop())
     planes = sorted({outline.plane or 0 for outline in outlines})
     spread = hints.view.plane is None and planes not in ([], [0])
+    only_boxes = any(sheet.left_out["boxes"] for sheet in pair.sheets) and all(
+        outline.category == IGNORE for outline in outlines
+    )
     for plane in planes if spread else [None]:
-        view = replace(pair.pixels.view, plane=plane) if spread else pair.pixels.view
+        view = replace(view, plane=plane) if spread else view
         instances = tuple(
             instance
             for outline in outlines
             if not spread or (outline.plane or 0) == plane
             if not isinstance(view.plane, int) or outline.plane in (None, view.plane)
-            for instance in _instances(outline, ids, scores.get(outline))
+            for instance in _instances(outline, ids, scores.get(outline.mask))
         )
-        known = instances or empty_is_known or stamp
+        known = instances or stamp or (empty_is_known and not +pair.sheets[0].left_out)
         status = Status.PREDICTED if predicted else Status.LABELED if known else Status.UNANNOTATED
         pixels = replace(pair.pixels, view=view)  # type: ignore[type-var]
-        yield Image(pair.name, *size, pixels, instances, status, view=view)
+        image = Image(pair.name, *size, pixels, instances, status, view=view)
+        yield image.without_labels() if only_boxes else image
 
 
-def _instances(outline: Outline, ids: dict[str, int], score: float | None) -> list[Instance]:
+def _on_their_planes(outlines: list[Outline], pair: Paired, view: View) -> list[Outline]:
+    """ImageJ counts a stack's pages through its channels first."""
+    if all(outline.position is None and outline.channel is None for outline in outlines):
+        return outlines
+    axes = pair.pixels.axes() if pair.exists else {}
+    unnamed_channels = view.channel is not None and view.plane is None and len(axes) == 1
+    channels = axes.get("C") or (max(axes.values()) if unnamed_channels else 1)
+
+    def placed(outline: Outline) -> Outline:
+        if outline.position is not None:
+            plane, channel = divmod(outline.position, channels)
+            outline = replace(outline, plane=plane, channel=channel)
+        return outline if "C" in axes else replace(outline, channel=None)
+
+    return list(map(placed, outlines))
+
+
+def _instances(outline: Outline, ids: dict[str | None, int], score: float | None) -> list[Instance]:
     """COCO's crowds belong to a category, so a region to ignore is one of each."""
-    if outline.category == IGNORE:
-        return [Instance(outline.mask, category, ignored=True) for category in ids.values()]
-    return [Instance(outline.mask, ids[outline.category], score, outline.id, ignored=outline.crowd)]
+    if means_ignore(outline.category):
+        return [Instance(outline.mask, each, ignored=True) for each in sorted(set(ids.values()))]
+    category = ids[category_key(outline.category) if outline.category else None]
+    return [Instance(outline.mask, category, score, outline.id, ignored=outline.crowd)]

@@ -1,5 +1,6 @@
 """ISAT: one JSON file an image, with a polygon an entry."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -10,14 +11,18 @@ import cv2
 import numpy as np
 import yaml
 
+from orgatk.data.dataset import ORGANOID
 from orgatk.data.mask import Mask
 from orgatk.data.outlines import centre_polygons, ring_of
 from orgatk.data.palette import hex_colour
 from orgatk.data.warp import pixel_box
 from orgatk.formats import json_file
-from orgatk.formats.tools.sheet import Draft, Outline, Sheet, Size, joined, whole_number
+from orgatk.formats.tools.sheet import Draft, Outline, Piece, Sheet, Size, joined, whole_number
+from orgatk.formats.tools.stamp import groups_in_pieces
 
 HOLE = "__background__"
+INSIDE = 0.9
+CATEGORY_FILE = "isat.yaml"
 
 
 def recognises(document: Any) -> bool:
@@ -30,7 +35,9 @@ def read(path: Path, document: Any) -> Sheet:
     elsewhere = Path(info.get("folder") or "", name)
     if elsewhere.is_absolute() and elsewhere.exists() and not path.with_name(name).exists():
         name = str(elsewhere)
-    return Sheet(path, partial(_outlines, document["objects"]), size, name, stamp=info.get("note"))
+    note, left_out = info.get("note"), Counter[str]()
+    draw = partial(_outlines, document["objects"], note, left_out)
+    return Sheet(path, draw, size, name, turns=("TIFF",), stamp=note, left_out=left_out)
 
 
 def write(draft: Draft) -> bytes:
@@ -39,7 +46,7 @@ def write(draft: Draft) -> bytes:
     ]
     objects = [
         {
-            "category": outline.category,
+            "category": outline.category or ORGANOID.name,
             "group": outline.id,
             "segmentation": ring.tolist(),
             "area": cv2.contourArea(ring.astype(np.int32)),
@@ -62,17 +69,38 @@ def category_file(categories: Iterable[str]) -> bytes:
     return yaml.safe_dump({"label": [{"name": HOLE, "color": "#000000"}, *labels]}).encode()
 
 
-def _outlines(entries: list[dict[str, Any]], size: Size) -> list[Outline]:
+def _outlines(
+    entries: list[dict[str, Any]], note: object, left_out: Counter[str], size: Size
+) -> list[Outline]:
     """Polygons of one group and category are one object, less the holes on higher layers."""
-    parts: list[tuple[object, Outline]] = []
+    pieces: list[Piece] = []
     for entry in sorted(entries, key=lambda entry: float(entry.get("layer", 0))):
         mask, group = _fill(entry["segmentation"], *size), entry.get("group")
         if entry["category"] == HOLE:
-            parts = [(key, replace(part, mask=part.mask.without(mask))) for key, part in parts]
+            pieces = _with_hole(pieces, mask)
+            left_out[f"holes, drawn as {HOLE}"] += 1
         else:
             crowd = bool(int(entry.get("iscrowd") or 0))
-            parts.append((group, Outline(mask, str(entry["category"]), whole_number(group), crowd)))
-    return joined(parts)
+            outline = Outline(mask, str(entry["category"]), whole_number(group), crowd)
+            pieces.append(Piece(group, outline, len(entry["segmentation"])))
+    return joined(pieces, groups_in_pieces(note))
+
+
+def _with_hole(pieces: list[Piece], hole: Mask) -> list[Piece]:
+    """ISAT preselects this category, so a polygon that is in no object was likely meant as one."""
+    hosts = {p for p in pieces if p.outline.mask.shared_area(hole) >= INSIDE * hole.area}
+    if hole.area and not hosts:
+        x, y = hole.centre.round().astype(int)
+        raise ValueError(
+            f"the {HOLE} polygon at x {x}, y {y} is no hole in an object. Give it its category in "
+            "ISAT, or delete it"
+        )
+    return [
+        p._replace(outline=replace(p.outline, mask=p.outline.mask.without(hole)))
+        if p in hosts
+        else p
+        for p in pieces
+    ]
 
 
 def _fill(points: list[list[float]], height: int, width: int) -> Mask:

@@ -16,7 +16,17 @@ from orgatk.data.outlines import centre_polygons, ring_of
 from orgatk.data.warp import pixel_box
 from orgatk.formats import json_file
 from orgatk.formats.images import open_picture, reading
-from orgatk.formats.tools.sheet import Draft, Outline, Sheet, Size, joined, whole_number
+from orgatk.formats.tools.sheet import (
+    ALL_FORMATS,
+    Draft,
+    Outline,
+    Piece,
+    Sheet,
+    Size,
+    joined,
+    whole_number,
+)
+from orgatk.formats.tools.stamp import groups_in_pieces
 
 OPEN_SHAPES = {"line": "lines", "linestrip": "lines", "point": "points", "points": "points"}
 
@@ -31,11 +41,11 @@ def read(path: Path, document: Any) -> Sheet:
     height, width = document.get("imageHeight"), document.get("imageWidth")
     return Sheet(
         path,
-        partial(_outlines, path, closed),
+        partial(_outlines, path, closed, document.get("exported")),
         size=(int(height), int(width)) if height and width else None,
         image_name=document["imagePath"].replace("\\", "/"),
         image_data=base64.b64decode(data) if data else None,
-        upright=True,
+        turns=ALL_FORMATS,
         stamp=document.get("exported"),
         left_out=Counter(filter(None, (OPEN_SHAPES.get(s.get("shape_type")) for s in shapes))),
     )
@@ -59,12 +69,13 @@ def write(draft: Draft) -> bytes:
     return json_file.dumps(document | image | {"exported": draft.stamp})
 
 
-def _outlines(path: Path, shapes: list[dict[str, Any]], size: Size) -> list[Outline]:
-    groups = [shape.get("group_id") for shape in shapes]
-    return joined(
-        (group, Outline(_fill(path, shape, size), str(shape["label"]), whole_number(group)))
-        for shape, group in zip(shapes, groups, strict=True)
-    )
+def _outlines(path: Path, shapes: list[dict[str, Any]], note: object, size: Size) -> list[Outline]:
+    def piece(shape: dict[str, Any]) -> Piece:
+        group = shape.get("group_id")
+        outline = Outline(_fill(path, shape, size), str(shape["label"]), whole_number(group))
+        return Piece(group, outline, len(shape["points"]))
+
+    return joined(map(piece, shapes), groups_in_pieces(note))
 
 
 def _fill(path: Path, shape: dict[str, Any], size: Size) -> Mask:

@@ -24,7 +24,7 @@ def key_of(path: Path) -> Key:
     """`masks/day0/A01_mask.png` and `images/day0/A01.ome.tif` have the same one."""
     names = *path.parent.parts, _FILE_TYPE.sub("", path.stem)
     parts = (_ROLE.sub("", unicodedata.normalize("NFC", name)).strip("-_. ") for name in names)
-    return tuple(part for part in parts if part)
+    return tuple(part.removesuffix(".ome") for part in parts if part)
 
 
 def owner_keys(path: Path) -> list[Key]:

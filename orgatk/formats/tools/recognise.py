@@ -3,7 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ from orgatk.choices import SourceFormat
 from orgatk.data.dataset import Dataset
 from orgatk.errors import OrgatkError
 from orgatk.formats import coco, datasets, folder, hdf5
+from orgatk.formats.copies import by_products_among, exported_categories
 from orgatk.formats.images import SUFFIXES
 from orgatk.formats.json_file import parsing
 from orgatk.formats.merging import combined
-from orgatk.formats.tools import geojson, imagej, isat, labelme, labels, yolo
+from orgatk.formats.tools import geojson, imagej, isat, label_studio, labelme, labels, yolo
 from orgatk.formats.tools.importing import Hints, assemble
 from orgatk.formats.tools.sheet import Sheet
 
@@ -34,11 +35,14 @@ def read_any(
             datasets.require(path)
     if source.suffix.lower() in yolo.YAML_SUFFIXES:
         source, stated = source.parent, "yolo"
+    if source.suffix == ".npy":
+        _mention_pickles(source, "images")
     if stated == "images":
         return folder.read([source], hints.view), stated
     found = _by_format(source, hints, stated)
     unknown = found.pop("", {})
     kind = _choose(source, list(found), stated, list(unknown))
+    _mention_pickles(source, kind)
     if unknown:
         log.warning("Left out %d files that hold no labels, such as %s", len(unknown), min(unknown))
     if kind == "images":
@@ -46,8 +50,11 @@ def read_any(
     if kind == "coco":
         parts = [_coco(path, document, hints) for path, document in found[kind].items()]
         return parts[0] if len(parts) == 1 else combined(parts, str(source)), kind
-    sheets = list(_sheets(kind, found[kind]))
-    return assemble(sheets, source, hints, empty_is_known=kind in ("yolo", "labels")), kind
+    hints = replace(hints, categories=exported_categories(folder.common_root([source])))
+    sheets = list(_sheets(kind, found[kind], hints))
+    return assemble(
+        sheets, source, hints, empty_is_known=kind in ("yolo", "labels", "label-studio")
+    ), kind
 
 
 def _by_format(source: Path, hints: Hints, stated: str | None) -> dict[str, dict[Path, Any]]:
@@ -63,6 +70,8 @@ def _by_format(source: Path, hints: Hints, stated: str | None) -> dict[str, dict
         if suffix in (".roi", ".zip"):
             kind = "imagej" if imagej.holds_rois(path) else ""
         elif suffix == ".txt":
+            if path.name in yolo.NAME_LISTS:
+                continue
             kind = "yolo" if yolo.recognises(path) else ""
         else:
             document = datasets.read_document(path)
@@ -71,13 +80,29 @@ def _by_format(source: Path, hints: Hints, stated: str | None) -> dict[str, dict
         if not (path != source and coco.is_coco(document) and coco.own_record(document, str(path))):
             found[kind][path] = document
 
-    masks = [path for path in pictures if labels.named_as_labels(folder.absolute(path), root)]
+    if brushed := [path for path in pictures if label_studio.BRUSH_PICTURE.match(path.name)]:
+        raise OrgatkError(
+            f"{brushed[0]} does not say which image it is of. Export JSON from Label Studio."
+        )
+    by_products = {path for path in by_products_among(pictures) if "masks" not in path.stem}
+    pictures = [path for path in pictures if path not in by_products]
+    masks = labels.among(pictures, root)
     if not masks and pictures and found.keys() <= {""}:
         flat = (source.is_file() or hints.images) and labels.looks_like_labels(pictures[0])
         masks = pictures if flat or stated in ("labels", "masks") else []
-    if masks and (stated or labels.looks_like_labels(masks[0]) or len(masks) < len(pictures)):
+    if masks:
         found["labels"] = dict.fromkeys(masks)
     return found
+
+
+def _mention_pickles(source: Path, kind: str) -> None:
+    """Opening a pickle would run whatever code is in it."""
+    pickles = [path for path in folder.files_in(source, {".npy"}) if path.name.endswith("_seg.npy")]
+    remedy = "In Cellpose, choose File > Save masks as PNG/tif, or give it --save_png"
+    if pickles and kind == "images":
+        raise OrgatkError(f"{pickles[0]} is a pickle, which is not safe to open. {remedy}.")
+    if pickles:
+        log.warning("Left out %d _seg.npy files, with any edits in them. %s", len(pickles), remedy)
 
 
 def _kind_of(document: Any, suffix: str) -> str:
@@ -85,6 +110,8 @@ def _kind_of(document: Any, suffix: str) -> str:
         return "coco"
     if document == [] and suffix == ".geojson":
         return "geojson"
+    if label_studio.recognises(document):
+        return "label-studio"
     return next((kind for kind, tool in DOCUMENT_READERS.items() if tool.recognises(document)), "")
 
 
@@ -115,13 +142,17 @@ def _coco(path: Path, document: Any, hints: Hints) -> Dataset:
     return datasets.parse_dataset(document, path, hints.images, hints.view)
 
 
-def _sheets(kind: str, documents: dict[Path, Any]) -> Iterator[Sheet]:
-    project_in = cache(lambda parent: yolo.project_of(parent / "labels.txt"))
+def _sheets(kind: str, documents: dict[Path, Any], hints: Hints) -> Iterator[Sheet]:
+    project_of = yolo.Projects()
     for path, document in documents.items():
         with parsing(str(path), "an entry"):
             if kind == "yolo":
-                yield yolo.read(path, project_in(path.parent))
+                yield yolo.read(path, project_of(path))
             elif kind in DOCUMENT_READERS:
                 yield DOCUMENT_READERS[kind].read(path, document)
+            elif kind == "label-studio":
+                yield from label_studio.read(path, document)
+            elif kind == "imagej":
+                yield imagej.read(path, hints.categories)
             else:
-                yield (imagej if kind == "imagej" else labels).read(path)
+                yield labels.read(path)

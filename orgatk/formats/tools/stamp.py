@@ -8,37 +8,50 @@ from dataclasses import asdict, dataclass
 from orgatk.data.view import View
 from orgatk.formats.tools.sheet import Outline
 
-MOST_SCORES = 5000
-"""A zip's comment holds 64 kB. Beyond this many objects, only their mean score is kept."""
+MOST_SCORES = 2500
+"""ISAT keeps 32,767 characters of a note. Beyond this many scores, their mean is kept."""
 
 
 @dataclass(frozen=True)
 class Stamp:
     image: str
     root: str | None
+    """The folder of `image`, from that of the file that holds this note."""
     size: list[int]
     view: dict
     predicted: bool
     digest: str
     scores: list[float]
     """In the order that `in_order` gives."""
+    fingerprint: str | None = None
+    reduced: bool = False
+    """The copy has 8 bits, and the original more."""
+    in_pieces: list[int] | None = None
+    """The ids of the objects that are written as several polygons."""
 
     @classmethod
     def read(cls, text: object) -> "Stamp | None":
         """The same place may hold the user's own words, instead or after."""
         if not (isinstance(text, str) and text.startswith('{"orgatk"')):
             return None
+        if "}}" not in text:  # ISAT has cut it short, among the scores of format 1.
+            text = text.rpartition(",")[0] + "]}}"
         return cls(**json.JSONDecoder().raw_decode(text)[0]["orgatk"])
 
     def __str__(self) -> str:
         fields = asdict(self)
         if len(self.scores) > MOST_SCORES:
             fields["scores"] = [round(sum(self.scores) / len(self.scores), 5)]
-        return json.dumps({"orgatk": fields})
+        return json.dumps({"orgatk": fields}, separators=(",", ":"))
 
     @property
     def image_view(self) -> View:
         return View(**self.view)
+
+
+def groups_in_pieces(note: object) -> set[int] | None:
+    stamp = Stamp.read(note)
+    return None if not stamp or stamp.in_pieces is None else set(stamp.in_pieces)
 
 
 def in_order(outlines: Sequence[Outline]) -> list[Outline]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +15,14 @@ from orgatk.data.mask import Mask
 from orgatk.data.outlines import edge_polygons, filled, ring_of
 from orgatk.errors import OrgatkError
 from orgatk.formats import folder, json_file
-from orgatk.formats.tools.sheet import Draft, Outline, Sheet, Size
+from orgatk.formats.tools.sheet import ALL_FORMATS, IGNORE, Draft, Outline, Sheet, Size
 
 YAML_SUFFIXES = {".yaml", ".yml"}
-FOLDERS_UP = 3
+NAME_LISTS = "classes.txt", "obj.names"
+FOLDERS_UP = 4
 BOX_NUMBERS = 4, 5
 """After the class: a box, or one with a score."""
+CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 _ROW = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+.\de]+){4}")
 
 
@@ -40,20 +42,34 @@ def recognises(path: Path) -> bool:
     return bool(_ROW.match(start)) or (not start.strip() and "labels" in path.absolute().parts)
 
 
-def project_of(labels: Path) -> Project:
-    for parent in folder.absolute(labels).parents[:FOLDERS_UP]:
-        for path in sorted(p for suffix in YAML_SUFFIXES for p in parent.glob(f"[!.]*{suffix}")):
-            try:
-                document = yaml.safe_load(json_file.read_bytes(path))
-            except (yaml.YAMLError, RecursionError, ValueError) as error:
-                raise OrgatkError(f"{path} is not YAML ({' '.join(str(error).split())}).") from None
-            if isinstance(document, dict) and "names" in document:
-                with json_file.parsing(str(path), "names"):
-                    names = document["names"]
-                    pairs = enumerate(names) if isinstance(names, list) else names.items()
-                    by_number = {int(number): _name(name) for number, name in pairs}
-                    return Project(by_number, dict(document.get("exported") or {}), parent)
-    return Project({}, {})
+class Projects:
+    """Finds the names for a file of labels. Each folder is searched once, for all below it."""
+
+    def __init__(self) -> None:
+        self._in = cache(_project_in)
+
+    def __call__(self, labels: Path) -> Project:
+        found = map(self._in, folder.absolute(labels).parents[:FOLDERS_UP])
+        return next(filter(None, found), Project({}, {}))
+
+
+def _project_in(parent: Path) -> Project | None:
+    for path in sorted(p for suffix in YAML_SUFFIXES for p in parent.glob(f"[!.]*{suffix}")):
+        try:
+            document = yaml.safe_load(json_file.read_bytes(path))
+        except (yaml.YAMLError, RecursionError, ValueError) as error:
+            raise OrgatkError(f"{path} is not YAML ({' '.join(str(error).split())}).") from None
+        if isinstance(document, dict) and "names" in document:
+            with json_file.parsing(str(path), "names"):
+                names = document["names"]
+                pairs = enumerate(names) if isinstance(names, list) else names.items()
+                by_number = {int(number): _name(name) for number, name in pairs}
+                return Project(by_number, dict(document.get("exported") or {}), parent)
+    for path in (parent / name for name in NAME_LISTS if (parent / name).is_file()):
+        with json_file.parsing(str(path), "names"):
+            lines = json_file.read_bytes(path).decode("utf-8-sig").rstrip().splitlines()
+        return Project(dict(enumerate(lines)), {}, parent)
+    return None
 
 
 def read(path: Path, project: Project) -> Sheet:
@@ -63,16 +79,22 @@ def read(path: Path, project: Project) -> Sheet:
         with json_file.parsing(str(path), f"line {number}"):
             if len(row) - 1 in BOX_NUMBERS:
                 left_out["boxes"] += 1
+                centre, sides = ring_of(row[1:5])
+                polygons.append((IGNORE, centre + sides * CORNERS))
             elif row:
                 # A prediction's score makes the count of numbers odd.
                 ring, kind = ring_of(row[1 : len(row) - (len(row) - 1) % 2]), int(float(row[0]))
                 if len(ring) < 3 or np.abs(ring - 0.5).max() > 1:
                     raise ValueError("it needs three or more points, each from 0 to 1")
+                if project.names and kind not in project.names:
+                    raise ValueError(f"its class, {kind}, is not among the project's names")
                 unnamed = f"class {kind}" if kind else ORGANOID.name
                 polygons.append((project.names[kind] if project.names else unnamed, ring))
     name = project.root and folder.absolute(path).relative_to(project.root).as_posix()
     stamp = project.stamps.get(str(name))
-    return Sheet(path, partial(_outlines, polygons), stamp=stamp, left_out=left_out)
+    return Sheet(
+        path, partial(_outlines, polygons), turns=ALL_FORMATS, stamp=stamp, left_out=left_out
+    )
 
 
 def as_kept(outlines: Sequence[Outline], size: Size) -> list[Outline]:
@@ -85,7 +107,7 @@ def write(draft: Draft) -> bytes:
     for outline in draft.outlines:
         numbers = (_one_ring(outline.mask) / draft.size[::-1]).ravel().tolist()
         rows.append(
-            f"{draft.categories.index(outline.category)} " + " ".join(map("{:.8f}".format, numbers))
+            f"{draft.categories.index(outline.label)} " + " ".join(map("{:.8f}".format, numbers))
         )
     return "".join(f"{row}\n" for row in rows).encode()
 
