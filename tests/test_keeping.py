@@ -229,3 +229,11 @@ def test_a_missing_image_is_not_blamed_on_an_option_that_was_given(cli):
     write_dataset(dataset_of(image_of([disc(9, 9, 5)])), Path("a.json"))
     Path("elsewhere").mkdir()
     assert "give --images" not in cli("report a.json --images elsewhere", expect=1).err.lower()
+
+
+def test_a_file_copied_beside_another_experiment_still_finds_its_own_images(cli, plates):
+    before = table(cli, "labeled.json")
+    shutil.copytree("plates", "other/plates")
+    shutil.copy("plates/A02.tif", "other/plates/A01.tif")
+    shutil.copy("labeled.json", "other")
+    assert table(cli, "other/labeled.json") == before

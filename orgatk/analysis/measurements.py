@@ -43,6 +43,8 @@ class Scale:
         if sizes:
             plain = next(image.name for image in images if image not in sizes)
             log.warning("%s has no calibration, so all is in pixels. See --pixel-size", plain)
+        elif gone := [image.name for image in images if image not in stated]:
+            log.warning("%s cannot be asked for its calibration, so all is in pixels", gone[0])
         return cls("px", dict.fromkeys(images, 1))
 
     def named(self, quantity: str, power: float) -> str:

@@ -1,7 +1,9 @@
 """Read and write a data set in either container, and find its images."""
 
 import sys
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Any
 
 from orgatk.data.dataset import Dataset, Status
 from orgatk.data.view import WHOLE, View
-from orgatk.errors import OrgatkError
+from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.formats import coco, folder, foreign, hdf5, json_file, links
 from orgatk.formats.atomic import write_whole
 from orgatk.formats.images import SUFFIXES, ImageFile, ImageSource
@@ -119,10 +121,19 @@ def _find_root(document: coco.Json, path: Path) -> Path:
     # CVAT puts instances_train.json in annotations/, and its images in images/train/.
     places.append(here / ".." / "images" / path.stem.rpartition("_")[2])
     names = [coco.image_name(entry) for entry in document["images"][:NAMES_TO_TRY]]
-    for place in places:
-        if place.is_file() or any((place / name).exists() for name in names):
-            return place
-    return places[0]
+    likely = [p for p in places if p.is_file() or any((p / name).exists() for name in names)]
+    # A file that was copied beside another experiment finds its names there too.
+    if recorded and len({place.resolve() for place in likely}) > 1:
+        likely.sort(key=lambda place: not _has_a_recorded_picture(place, document))
+    return (likely or places)[0]
+
+
+def _has_a_recorded_picture(place: Path, document: coco.Json) -> bool:
+    with suppress(UnreadableImageError, StopIteration):
+        entry = next(entry for entry in document["images"] if "picture" in entry)
+        data = pixels_in(place)(coco.image_name(entry), WHOLE).encoded()
+        return zlib.crc32(data) == entry["picture"]["checksum"]
+    return False
 
 
 def _by_short_names(document: coco.Json, root: Path, places: list[Path]) -> tuple[coco.Json, Path]:

@@ -86,7 +86,7 @@ def common_root(paths: Sequence[Path]) -> Path:
 
 def read(paths: Sequence[Path], view: View = WHOLE) -> Dataset:
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and the rest"
-    files = dict.fromkeys(file for path in paths for file in _photographs_in(path))
+    files = dict.fromkeys(_photographs_in(paths))
     if not files:
         raise OrgatkError(f"{name} holds no PNG, JPEG, TIFF or BMP images.")
     root = common_root(paths)
@@ -94,14 +94,14 @@ def read(paths: Sequence[Path], view: View = WHOLE) -> Dataset:
     return Dataset(tuple(unlabeled_image(f, root, view) for f in firsts), name=name, root=root)
 
 
-def _photographs_in(path: Path) -> list[Path]:
+def _photographs_in(paths: Sequence[Path]) -> list[Path]:
     """A link that leads nowhere is among them, so that it is named as unreadable."""
-    files = [absolute(file) for file in files_in(path, images.SUFFIXES, dangling=True)]
+    files = [absolute(f) for path in paths for f in files_in(path, images.SUFFIXES, dangling=True)]
     copies = copies_among(files) | by_products_among(files)
-    if not copies or len(copies) == len(files):  # Then they are what was asked for.
+    if copies == set(files):  # Then they are what was asked for.
         copies = by_products_among(files)
     if copies:
-        example = min(copies).relative_to(absolute(path))
+        example = min(copies).relative_to(common_root(paths))
         log.info("Left out %d copies, masks and overlays, such as %s", len(copies), example)
     return [file for file in files if file not in copies]
 

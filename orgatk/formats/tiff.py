@@ -3,6 +3,7 @@
 import html
 import io
 import re
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -32,8 +33,13 @@ def read_stack(file: tifffile.TiffFile) -> tuple[np.ndarray, str]:
     return np.stack([series.asarray() for series in alike]), f"I{first.axes}"
 
 
+def open_stack(source: BinaryIO) -> tifffile.TiffFile:
+    """Given a file's name, tifffile would also read the other wells that an OME-TIFF lists."""
+    return tifffile.TiffFile(source if companions(source) else io.BytesIO(source.read()))
+
+
 def stack_axes(source: BinaryIO) -> dict[str, int]:
-    with tifffile.TiffFile(source) as file:
+    with open_stack(source) as file:
         first = file.series[0]
         pages = sum(series.shape == first.shape for series in file.series)
         lengths = {"I": pages} | dict(zip(_named(first.axes, file), first.shape, strict=True))
@@ -41,17 +47,18 @@ def stack_axes(source: BinaryIO) -> dict[str, int]:
 
 
 def companions(source: BinaryIO) -> list[str]:
-    """The names of all the files that an OME-TIFF's planes are in, the first plane's first."""
+    """If it is one of several files that hold one OME image, their names in order."""
     with tifffile.TiffFile(source) as file:
         names = re.findall(r'<(?:\w+:)?UUID[^>]* FileName="([^"]+)"', file.ome_metadata or "")
         images = len(re.findall(r"<(?:\w+:)?Pixels\b", file.ome_metadata or ""))
     source.seek(0)
-    return list(dict.fromkeys(map(html.unescape, names))) if images == 1 else []
+    names, own = list(dict.fromkeys(map(html.unescape, names))), getattr(source, "name", "")
+    return names if images == 1 and len(names) > 1 and Path(own).name in names else []
 
 
 def gathered(source: BinaryIO) -> bytes | None:
     """One file with all the planes, if they are spread over several."""
-    if len(companions(source)) < 2:
+    if not companions(source):
         return None
     with tifffile.TiffFile(source) as file:
         stack, axes = read_stack(file)
@@ -65,7 +72,7 @@ def gathered(source: BinaryIO) -> bytes | None:
 
 def decode(source: BinaryIO, view: View) -> np.ndarray:
     """(height, width) or (height, width, samples)."""
-    with tifffile.TiffFile(source) as file:
+    with open_stack(source) as file:
         page, (stack, axes) = file.pages.first, read_stack(file)
         axes = _named(axes, file)
         pixels = picture_of(stack, axes, view)

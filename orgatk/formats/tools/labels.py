@@ -124,7 +124,7 @@ def _stored_values(path: Path) -> tuple[np.ndarray, str | None, bool]:
     """
     with reading(path), ImageFile(path).open() as file:
         if is_tiff(file):
-            with tifffile.TiffFile(file) as opened:
+            with tiff.open_stack(file) as opened:
                 (values, axes), stamp = tiff.read_stack(opened), opened.pages.first.description
             values = values if axes.endswith("S") else values[..., None]
             return values.reshape(-1, *values.shape[-3:]), stamp, False
