@@ -29,15 +29,17 @@ from orgatk.training.supervised import SupervisedObjective, fit
 
 FIELD_SIDE = 384
 FRAMING = Framing(
-    contrast=0.27, diameter=33.5, length=36, largest=128, softness=0.0, trusts_zero=False
+    contrast=0.25, diameter=33.5, length=36, largest=128, softness=0.0, trusts_zero=False
 )
+# These two were chosen on the real images that docs/builtin.md names. Real rims are bolder than
+# simulated ones, and labelling tools put an outline up to half a pixel off its object.
+ON_REAL_IMAGES = replace(FRAMING, contrast=0.3, largest=96, label_offset=(0.25, 0.25))
+THRESHOLD = 0.45
 IDLE_SHARE = 0.002
-THRESHOLD = 0.4
-"""Chosen on the tuning images that docs/builtin.md names."""
 
 
 def main(
-    steps: int = 24_000,
+    steps: int = 16_000,
     fields: int = 6_000,
     init: Annotated[Path | None, typer.Option(help="Carry on from this, not ImageNet.")] = None,
     seed: int = 0,
@@ -101,7 +103,7 @@ def install(model: Segmenter, steps: int) -> None:
     model.config = DEFAULT.segmenter  # With the dropout that training on a few labels needs.
     notes = {"preset": DEFAULT.name, "steps": steps}
     model.card = replace(
-        model.card, framing=FRAMING, threshold=THRESHOLD, trained_on=(), notes=notes
+        model.card, framing=ON_REAL_IMAGES, threshold=THRESHOLD, trained_on=(), notes=notes
     )
     save_segmenter(model, builtin.WEIGHTS, half=True)
     builtin.CHECKSUM.write_text(builtin.sha256_of(builtin.WEIGHTS) + "\n")
