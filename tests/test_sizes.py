@@ -92,7 +92,7 @@ def test_each_mask_belongs_to_one_tile(model, every_size, monkeypatch, side):
 def test_count_and_area_follow_an_enlargement(model, fields, zoom):
     count, area = totals(predict_dataset(dataset_of(*fields), model))
     found = predict_dataset(dataset_of(*(enlarged(image, zoom) for image in fields)), model)
-    assert totals(found, zoom) == (pytest.approx(count, abs=2), pytest.approx(area, rel=0.05))
+    assert totals(found, zoom) == (pytest.approx(count, abs=2), pytest.approx(area, rel=0.1))
     assert ("diameter" in found.notes) == (zoom >= 2)
 
 

@@ -88,7 +88,7 @@ def orgatk(
         bool, typer.Option("--version", help="Print the version.", callback=_print_version)
     ] = False,
 ) -> None:
-    """Outline every organoid in brightfield images, overlaps included, from a few labels."""
+    """Outline every organoid in brightfield images, overlaps included, with few labels or none."""
 
 
 class StandardErrorHandler(logging.Handler):
