@@ -16,11 +16,12 @@ from orgatk.formats import folder
 from orgatk.formats.categories import means_ignore, spellings
 from orgatk.formats.copies import by_products_among
 from orgatk.formats.datasets import pixels_in
-from orgatk.formats.images import SIDEWAYS, SUFFIXES, EncodedImage, ImageFile, ImageSource
+from orgatk.formats.images import SUFFIXES, EncodedImage, ImageFile, ImageSource
 from orgatk.formats.json_file import parsing
 from orgatk.formats.tools.originals import root_of_originals
 from orgatk.formats.tools.partners import Pictures, key_of, owner_keys
 from orgatk.formats.tools.sheet import IGNORE, Outline, Sheet, Size
+from orgatk.formats.tools.shown import on_their_planes, was_shown_turned
 from orgatk.formats.tools.stamp import Stamp, digest_of, in_order
 from orgatk.progress import track
 
@@ -64,7 +65,10 @@ def assemble(sheets: Sequence[Sheet], source: Path, hints: Hints, empty_is_known
     names = spellings(name for name in named if name)
     unnamed = None
     if not all(named) or not names:
-        unnamed = _class_of_unnamed(list(names.values()), hints.categories, source)
+        files = (
+            pair.sheets[0].path for pair, _, each in drawn if not all(o.category for o in each)
+        )
+        unnamed = _class_of_unnamed(list(names.values()), hints.categories, next(files, None))
         names = spellings([*names.values(), unnamed])
     ids: dict[str | None, int] = {key: number for number, key in enumerate(names, 1)}
     if unnamed is not None:
@@ -90,11 +94,11 @@ def _stamp(sheet: Sheet) -> Stamp | None:
         return Stamp.read(sheet.stamp)
 
 
-def _class_of_unnamed(names: Sequence[str], exported: Sequence[str], source: Path) -> str:
+def _class_of_unnamed(names: Sequence[str], exported: Sequence[str], file: Path | None) -> str:
     """A shape that is new in ImageJ or QuPath has no class."""
-    if len(exported) > 1:
+    if file and len(exported) > 1:
         raise OrgatkError(
-            f"{source} has new shapes with no class. Give each one of {', '.join(exported)}: in "
+            f"{file} has new shapes with no class. Give each one of {', '.join(exported)}: in "
             "ImageJ, as the ROI's name."
         )
     known = exported or names
@@ -134,20 +138,11 @@ def _paired(
         pixels = (
             EncodedImage(data, hints.view) if data and not exists else ImageFile(file, hints.view)
         )
-        if (exists or data) and _was_shown_turned(pixels, group[0]):
+        if (exists or data) and was_shown_turned(pixels, group[0]):
             pixels = replace(pixels, view=replace(hints.view, upright=True))
         pairs.append(Paired(file.relative_to(pictures.root).as_posix(), pixels, group, exists))
     spare = [file for file in pictures.files if file not in groups and source.is_dir()]
     return pictures.root, pairs, spare
-
-
-def _was_shown_turned(pixels: ImageSource, sheet: Sheet) -> bool:
-    """By its tool's rule or, for a label image, where only that makes their sizes agree."""
-    kind, tag = pixels.orientation()
-    if tag == 1:
-        return False
-    stored = pixels.size()
-    return kind in sheet.turns or (tag in SIDEWAYS and sheet.size == stored[::-1] != stored)
 
 
 def _find_pictures(
@@ -228,7 +223,7 @@ def _images(
     predicted = bool(stamp and stamp.predicted and unedited and not hints.accept)
     if stamp and predicted:
         scores = dict(zip((o.mask for o in in_order(outlines)), itertools.cycle(stamp.scores)))
-    outlines = _on_their_planes(outlines, pair, hints.view)
+    outlines = on_their_planes(outlines, pair.pixels if pair.exists else None, hints.view)
     view, channels = pair.pixels.view, {outline.channel for outline in outlines}
     if view.channel is None and len(channels) == 1:
         view = replace(view, channel=channels.pop())
@@ -251,23 +246,6 @@ def _images(
         pixels = replace(pair.pixels, view=view)  # type: ignore[type-var]
         image = Image(pair.name, *size, pixels, instances, status, view=view)
         yield image.without_labels() if only_boxes else image
-
-
-def _on_their_planes(outlines: list[Outline], pair: Paired, view: View) -> list[Outline]:
-    """ImageJ counts a stack's pages through its channels first."""
-    if all(outline.position is None and outline.channel is None for outline in outlines):
-        return outlines
-    axes = pair.pixels.axes() if pair.exists else {}
-    unnamed_channels = view.channel is not None and view.plane is None and len(axes) == 1
-    channels = axes.get("C") or (max(axes.values()) if unnamed_channels else 1)
-
-    def placed(outline: Outline) -> Outline:
-        if outline.position is not None:
-            plane, channel = divmod(outline.position, channels)
-            outline = replace(outline, plane=plane, channel=channel)
-        return outline if "C" in axes else replace(outline, channel=None)
-
-    return list(map(placed, outlines))
 
 
 def _instances(outline: Outline, ids: dict[str | None, int], score: float | None) -> list[Instance]:
