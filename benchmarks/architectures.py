@@ -31,7 +31,10 @@ def main(
     results = Results(work)
 
     def measure(name: str, architecture: str, key: str) -> dict[str, float]:
-        model, options = work / f"{key}.safetensors", ("--arch", architecture, "--minutes", minutes)
+        model, options = (
+            work / f"{key}.safetensors",
+            ("--arch", architecture, "--imagenet", "--minutes", minutes),
+        )
         timing = orgatk("train-teacher", data / name / LABELS[name], *options, "-o", model)
         return scores(data / name / "test.json", "--model", model) | {"peak": timing.megabytes}
 

@@ -44,7 +44,7 @@ def row(name: str, pairs: Pairs) -> list[str]:
 def main(
     data: DataArg,
     model: Annotated[Path, typer.Argument(help="A model of M-OrgaQuant.")],
-    steps: Annotated[int, typer.Option(help="For the model of simulated fields.")] = 1000,
+    steps: Annotated[int, typer.Option(help="For the model of simulated fields.")] = 150,
     work: Path = Path("results/bias"),
 ) -> None:
     results = Results(work)

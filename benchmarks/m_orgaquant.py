@@ -16,7 +16,7 @@ DataArg = Annotated[
 
 def main(
     data: DataArg,
-    minutes: float = 60,
+    minutes: float = 12,
     labels: Annotated[list[int] | None, typer.Option(help="15 or 76. Repeatable.")] = None,
     work: Path = Path("results/m-orgaquant"),
 ) -> None:

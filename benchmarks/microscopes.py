@@ -69,7 +69,7 @@ CASES = {
 
 
 def main(
-    steps: int = 600,
+    steps: int = 120,
     only: Annotated[list[str] | None, typer.Option(help="Cases. Repeatable.")] = None,
     work: Path = Path("results/microscopes"),
 ) -> None:
