@@ -33,6 +33,8 @@ class Card:
     """The category that gave the reference points."""
     trained_on: tuple[str, ...] = ()
     """The footprints of the images, as text."""
+    pseudo_labeled: tuple[str, ...] = ()
+    """Those of them that it has seen no true labels for."""
     notes: dict[str, Any] = field(default_factory=dict)
 
 

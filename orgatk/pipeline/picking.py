@@ -42,7 +42,8 @@ def pick_images(
 
     if model:
         dataset = zoomed(dataset, model.card.framing)
-        known = Footprints(map(Footprint.parse, model.card.trained_on))
+        labeled = set(model.card.trained_on).difference(model.card.pseudo_labeled)
+        known = Footprints(map(Footprint.parse, labeled))
         picks, unreadable = choose(
             dataset, count, crop, seed, predictor, model.card.threshold, known
         )

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -145,7 +146,8 @@ def fit(
 ) -> Segmenter:
     """Check every image, train, and calibrate. By the clock, it stops after `enough` steps."""
     sources, recipe, card = objective.sources, objective.recipe, objective.card
-    seen = [each for shown in read_all([*sources.real, *sources.pseudo]) for each in shown]
+    real, guessed = ([*chain(*read_all(images))] for images in (sources.real, sources.pseudo))
+    seen = real + guessed
     if leaked := sum(map(Footprints(seen).meet, read_all(objective.val))):
         log.warning("%d of the --val images are also trained on, so their scores flatter", leaked)
 
@@ -156,7 +158,9 @@ def fit(
 
     model = objective.average
     model.file = None
+    labeled = set(card.trained_on).difference(card.pseudo_labeled).union(map(str, real))
     card.trained_on = tuple(sorted({*map(str, seen), *card.trained_on}))
+    card.pseudo_labeled = tuple(each for each in card.trained_on if each not in labeled)
     card.pseudo_threshold = recipe.pseudo_threshold
     card.notes = {"preset": options.preset.name, "seed": options.seed, "steps": steps}
     card.notes["images"] = {name: len(images) for name, images in vars(sources).items()}
