@@ -89,7 +89,8 @@ def made_by(model: Segmenter, dataset: Dataset, threshold: float, min_score: flo
         log.warning(
             "In %d images, most of what stands out has no outline, so their counts may be far too "
             "low: %s. Look at them with `orgatk report`",
-            *(len(names), first_few(names)),
+            len(names),
+            first_few(names),
         )
     notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}
     notes["min_score"] = min_score

@@ -42,17 +42,9 @@ def pseudo_label(
     if box_threshold is None:
         box_threshold = model.card.pseudo_threshold or model.card.threshold
     dataset = zoomed(dataset, model.card.framing)
-    held_out = Footprints(
-        [
-            *(
-                each
-                for other in exclude
-                for image in _held_out(other)
-                for each in image.footprints()
-            ),
-            *(image.footprints()[0] for other in labeled for image in _held_out(other)),
-        ]
-    )
+    with_fields = [each for image in _held_out_of(exclude) for each in image.footprints()]
+    pictures = [image.footprints()[0] for image in _held_out_of(labeled)]
+    held_out = Footprints(with_fields + pictures)
     order = np.random.default_rng(seed).permutation(len(dataset.images)).tolist()
     taken: list[int] = []
 
@@ -87,6 +79,10 @@ def pseudo_label(
             "Look at the images, and label a few or lower --box-threshold."
         )
     return made_by(model, result, box_threshold, box_threshold)
+
+
+def _held_out_of(datasets: Sequence[Dataset]) -> Iterator[Image]:
+    return (image for dataset in datasets for image in _held_out(dataset))
 
 
 def _held_out(dataset: Dataset) -> tuple[Image, ...]:
