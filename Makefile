@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: picture builtin install test lint demo reference
+.PHONY: picture builtin install test quick lint demo reference
 
 install: .venv/.installed
 
@@ -12,6 +12,9 @@ install: .venv/.installed
 
 test: install
 	$(BIN)/pytest
+
+quick: install
+	$(BIN)/pytest -m "not trains"
 
 lint: install
 	$(BIN)/ruff check .

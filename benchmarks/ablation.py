@@ -73,7 +73,7 @@ class Trial:
 
         arms = {"supervised": pool.submit(alone)}
         teacher = supervised("teacher", TEACHER_SHARE)
-        labeling = "--model", teacher, "--poses", recipe.poses, *self.seeded
+        labeling = "--model", teacher, "--poses", recipe.tta, *self.seeded
         raw = self.made("pseudo.json", "pseudo", self.unlabeled, *labeling)
         arms["pseudo"] = pool.submit(student, "pseudo", "--pseudo", raw, "--no-unmix")
         unmixed = self.made("unmixed.json", "unmix", raw, "--device", self.device)

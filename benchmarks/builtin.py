@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from benchmarks.harness import SCORE_NAMES, Results, figures, print_table, scores
-from orgatk.data.overlap import ious
 from orgatk.formats.datasets import read_dataset
+from orgatk.geometry.overlap import ious
 
 SETS = "m-orgaquant/test.json", "organoid-id/test.json", "goat/dev.json"
 LARGE = 200

@@ -11,14 +11,14 @@ import typer
 
 from benchmarks.harness import print_table
 from orgatk.data.dataset import Dataset, Image
-from orgatk.data.light import as_channels
-from orgatk.formats import tiff
 from orgatk.formats.datasets import read_dataset
-from orgatk.formats.images import EncodedImage
+from orgatk.imaging.light import as_channels
 from orgatk.inference.predict import predict_dataset
 from orgatk.models.device import choose_device
 from orgatk.models.model_file import load_segmenter
 from orgatk.simulation.camera import caption
+from orgatk.sources import tiff
+from orgatk.sources.images import EncodedImage
 
 Camera = Callable[[np.ndarray], np.ndarray]
 

@@ -33,7 +33,9 @@ def main(
     work: Path = Path("results/cuda"),
 ) -> None:
     if tests:
-        subprocess.run([sys.executable, "-m", "pytest", "-q", "tests/test_devices.py"], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "pytest", "-q", "tests/models/test_devices.py"], check=True
+        )
     if data:
         labels, unlabeled = data / "labeled-15.json", data / "unlabeled"
     else:

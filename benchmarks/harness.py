@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from orgatk.formats.atomic import write_whole
+from orgatk.outputs.atomic import write_whole
 
 ORGATK = sys.executable, "-m", "orgatk"
 PEER = sys.executable, "-m", "benchmarks.peers"

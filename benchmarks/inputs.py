@@ -10,9 +10,9 @@ from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
 from orgatk.formats import rle
 from orgatk.formats.datasets import write_dataset
-from orgatk.formats.images import EncodedImage, encode_png
 from orgatk.pipeline.simulation import simulate_dataset
 from orgatk.simulation.scene import Scene
+from orgatk.sources.images import EncodedImage, encode_png
 
 DISTINCT_FIELDS = 50
 SEED = 1000

@@ -12,13 +12,13 @@ import typer
 
 from benchmarks.harness import Results, figures, print_table, scores
 from orgatk.data.dataset import Image, Instance
-from orgatk.data.light import resized
 from orgatk.data.mask import Mask
-from orgatk.data.warp import scaling, warp_mask
 from orgatk.formats.datasets import write_dataset
-from orgatk.formats.images import EncodedImage, encode_png
+from orgatk.geometry.warp import scaling, warp_mask
+from orgatk.imaging.light import resized
 from orgatk.pipeline.simulation import simulate_dataset
 from orgatk.simulation.scene import Scene
+from orgatk.sources.images import EncodedImage, encode_png
 
 LABELED, TESTED = 15, 30
 SHOWN = "map", "f1", "severe_recall"

@@ -19,11 +19,11 @@ import yaml
 
 from benchmarks.harness import orgatk, print_table
 from orgatk.data.dataset import Dataset
-from orgatk.formats import tiff
 from orgatk.formats.datasets import read_dataset, write_dataset
-from orgatk.formats.images import EncodedImage
 from orgatk.pipeline.simulation import simulate_dataset
 from orgatk.simulation.scene import Scene
+from orgatk.sources import tiff
+from orgatk.sources.images import EncodedImage
 
 NAMES = "day0/A01.tif", "day6/A01.tif", "images/day6/é 2.tif"
 IMAGEJ_PROGRAM = """

@@ -10,7 +10,7 @@ import typer
 
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
-from orgatk.data.overlap import ious, shared_areas
+from orgatk.geometry.overlap import ious, shared_areas
 from orgatk.inference.unmix import unmix_dataset
 from orgatk.models.device import choose_device
 from orgatk.models.model_file import load_segmenter

@@ -3,18 +3,23 @@ _orgatk() {
     local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]}
     local flags values=paths
     case ${COMP_WORDS[1]} in
+        info)
+            flags=" --help"
+            case $previous in
+            esac ;;
         pick)
-            flags="-o --output -n --count --crop --model --channel --plane --force --skip-bad --seed --device --images --help"
+            flags="-o --output -n --count --crop --model --channel --plane --pattern --force --skip-bad --seed --device --images --help"
             case $previous in
                 -n|--count) values="" ;;
                 --crop) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;
+                --pattern) values="" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
             esac ;;
         run)
-            flags="-o --output --unlabeled --val --test --minutes --steps --preset --arch --points --augment --channel --plane --strategy --no-unmix --init --imagenet --weights --force --skip-bad --seed --device --print-script --help"
+            flags="-o --output --unlabeled --val --test --minutes --steps --preset --arch --points --augment --channel --plane --pattern --strategy --no-unmix --init --imagenet --weights --force --skip-bad --seed --device --print-script --help"
             case $previous in
                 --minutes) values="" ;;
                 --steps) values="" ;;
@@ -24,12 +29,13 @@ _orgatk() {
                 --augment) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;
+                --pattern) values="" ;;
                 --strategy) values="none S R T SR ST RT SRT" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
             esac ;;
         predict)
-            flags="--model -o --output --min-score --poses --diameter --min-diameter --channel --plane --no-unmix --shard --force --skip-bad --device --images --help"
+            flags="--model -o --output --min-score --poses --diameter --min-diameter --channel --plane --pattern --no-unmix --shard --force --skip-bad --device --images --help"
             case $previous in
                 --min-score) values="" ;;
                 --poses) values="" ;;
@@ -37,8 +43,13 @@ _orgatk() {
                 --min-diameter) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;
+                --pattern) values="" ;;
                 --shard) values="" ;;
                 --device) values="" ;;
+            esac ;;
+        track)
+            flags=" --help"
+            case $previous in
             esac ;;
         measure)
             flags="-o --output --per-image --by --pattern --pixel-size --exclude-border --skip-bad --images --help"
@@ -46,6 +57,10 @@ _orgatk() {
                 --by) values="" ;;
                 --pattern) values="" ;;
                 --pixel-size) values="" ;;
+            esac ;;
+        response)
+            flags=" --help"
+            case $previous in
             esac ;;
         report)
             flags="-o --output --truth --pattern --pixel-size --force --skip-bad --images --help"
@@ -96,7 +111,7 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         pseudo)
-            flags="--model -o --output --box-threshold --pixel-threshold --exclude --labeled --limit --minutes --poses --diameter --channel --plane --shard --force --skip-bad --seed --device --images --help"
+            flags="--model -o --output --box-threshold --pixel-threshold --exclude --labeled --limit --minutes --poses --diameter --channel --plane --pattern --shard --force --skip-bad --seed --device --images --help"
             case $previous in
                 --box-threshold) values="" ;;
                 --pixel-threshold) values="" ;;
@@ -106,6 +121,7 @@ _orgatk() {
                 --diameter) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;
+                --pattern) values="" ;;
                 --shard) values="" ;;
                 --seed) values="" ;;
                 --device) values="" ;;
@@ -183,7 +199,7 @@ _orgatk() {
             esac ;;
     esac
     if ((COMP_CWORD == 1)); then
-        values="pick run predict measure report eval convert split merge train-teacher pseudo unmix contours train-gan augment synth fid train-student simulate download --version --help"
+        values="info pick run predict track measure response report eval convert split merge train-teacher pseudo unmix contours train-gan augment synth fid train-student simulate download --version --help"
     elif [[ $word == -* ]]; then
         values=$flags
     fi

@@ -1,5 +1,6 @@
 """Named choices that the command line offers, apart from the heavy code that acts on them."""
 
+from pathlib import Path
 from typing import Literal, get_args
 
 PresetName = Literal["default", "fast", "paper"]
@@ -13,10 +14,12 @@ Optics = Literal["brightfield", "oblique", "phase", "fluorescence"]
 ExportFormat = Literal["isat", "labelme", "imagej", "geojson", "yolo", "labels"]
 SourceFormat = Literal["coco", ExportFormat, "label-studio", "masks", "images"]
 
+PIPE = Path("-")
+"""Standard input, or standard output."""
 STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
 TAIL_SCORE = 0.05
 """Predictions down to this score add to mAP."""
-MOST_POSES = 8
+MOST_TRANSFORMS = 8
 """Four right angles, each also mirrored."""
 
 

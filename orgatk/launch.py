@@ -1,6 +1,10 @@
-"""This process's place among those that torchrun started. Alone, it is rank 0 of 1."""
+"""How this process was started: by which command, and as which of torchrun's, if any."""
 
 import os
+from contextvars import ContextVar
+
+command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
+"""What outputs record as their origin. Under `run` it is each stage's own."""
 
 
 def processes() -> int:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
-from orgatk.choices import Architecture, Augmentation
+from orgatk.choices import Architecture, Augmentation, PresetName
 
 MOBILENET = "mobilenetv4_conv_small.e2400_r224_in1k"
 
@@ -41,7 +41,7 @@ class MaskRCNNConfig:
     """RoIs of under twice this side pool from the finest level, and so on up by doubling."""
     box_width: int = 256
     dropout: float = 0.0
-    """Of the box head's input, which would otherwise learn a few labelled images by heart."""
+    """Of the box head's input, which would otherwise overfit a few labelled images."""
     focal_gamma: float = 0.0
     focal_alpha: float = 0.5
     mask_head: Literal["unet", "convolutional"] = "unet"
@@ -97,7 +97,7 @@ class SegmenterTraining:
     steps: int | None = None
     """None suits the schedule to the device and the data."""
     crops_per_object: int | None = None
-    """A teacher stops there, since with more it learns its labels by heart."""
+    """A teacher stops there, since with more it overfits its labels."""
     crop: int = 256
     teacher_batch: int = 2
     labeled_batch: int = 1
@@ -126,8 +126,8 @@ class SegmenterTraining:
     """Of the labelled crops and of the others, those that get strong augmentation."""
     captions: float = 0.12
     """The share of crops on which a scale bar or a time stamp is written."""
-    poses: int = 3
-    """How many vote on each pseudo-label, in `run` and in relabelling."""
+    tta: int = 3
+    """The test-time augmentations that vote on each pseudo-label, in `run` and in relabelling."""
     calibrate_offset: bool = True
     ignore_doubtful: bool = True
     pseudo_threshold: float | None = None
@@ -165,7 +165,7 @@ class GanTraining:
 
 @dataclass(frozen=True)
 class Preset:
-    name: str
+    name: PresetName
     segmenter: MaskRCNNConfig | DiskMaskConfig
     training: SegmenterTraining
     generator: GeneratorConfig
@@ -235,7 +235,7 @@ PAPER = Preset(
         made_overlaps=0.0,
         strong_shares=(0.0, 1.0),
         captions=0.0,
-        poses=1,
+        tta=1,
         blend_with_teacher=False,
         calibrate_offset=False,
         ignore_doubtful=False,
@@ -308,4 +308,3 @@ PRESETS = {
     (preset.name, preset.segmenter.architecture): preset
     for preset in (DEFAULT, FAST, PAPER, DISKMASK, FAST_DISKMASK, PAPER_DISKMASK)
 }
-BACKBONES = tuple(dict.fromkeys(preset.segmenter.backbone for preset in PRESETS.values()))

@@ -12,28 +12,28 @@ from torch import Tensor, nn
 from orgatk import builtin
 from orgatk.data.dataset import ORGANOID
 from orgatk.formats.datasets import read_dataset, write_dataset
+from orgatk.imaging.preprocessing import Preprocessing
+from orgatk.models.card import Card, TrainingRecord
 from orgatk.models.device import choose_device, on_device
-from orgatk.models.framing import Framing
 from orgatk.models.maskrcnn.network import MaskRCNN
 from orgatk.models.model_file import load_segmenter, save_segmenter
-from orgatk.models.segmenter import Card, Segmenter
+from orgatk.models.segmenter import Segmenter
 from orgatk.pipeline.simulation import simulate_dataset
 from orgatk.presets import DEFAULT, FOR_BUILTIN, MaskRCNNConfig
+from orgatk.resuming.checkpoint import Checkpoint
 from orgatk.simulation.scene import Request
-from orgatk.training.checkpoint import Checkpoint
-from orgatk.training.files import TrainingFiles
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
 from orgatk.training.schedule import Limit
 from orgatk.training.supervised import SupervisedObjective, fit
 
 FIELD_SIDE = 384
-FRAMING = Framing(
+PREPROCESSING = Preprocessing(
     contrast=0.25, diameter=33.5, length=36, largest=128, softness=0.0, trusts_zero=False
 )
 # These two were chosen on the real images that docs/builtin.md names. Real rims are bolder than
 # simulated ones, and labelling tools put an outline up to half a pixel off its object.
-ON_REAL_IMAGES = replace(FRAMING, contrast=0.3, largest=96, label_offset=(0.25, 0.25))
+ON_REAL_IMAGES = replace(PREPROCESSING, contrast=0.3, largest=96, label_offset=(0.25, 0.25))
 THRESHOLD = 0.45
 IDLE_SHARE = 0.002
 
@@ -56,20 +56,19 @@ def main(
     sources = Sources(list(read_dataset(simulated).images), [], [])
 
     assert isinstance(FOR_BUILTIN.segmenter, MaskRCNNConfig)
-    model = MaskRCNN(FOR_BUILTIN.segmenter, Card((ORGANOID,), FRAMING))
+    model = MaskRCNN(FOR_BUILTIN.segmenter, Card((ORGANOID,), PREPROCESSING))
     earlier = load_segmenter(init) if init else None
     if earlier:
         model.load_state_dict(earlier.state_dict())
     else:
         model.load_imagenet(None)
-    files = TrainingFiles(work / "builtin.safetensors")
-    checkpoint = Checkpoint(files, repr((steps, fields, init, seed)))
+    checkpoint = Checkpoint(work / "builtin.safetensors", repr((steps, fields, init, seed)))
     options = TrainingOptions(FOR_BUILTIN, Limit(steps=steps), seed, place, checkpoint=checkpoint)
     objective = SupervisedObjective(on_device(model, place), sources, FOR_BUILTIN.training)
     objective.unchecked = False  # Blurred and faint objects are unlabelled on purpose.
     trained = fit(objective, options, "Built-in model")
-    install(trained, steps + (earlier.card.notes["steps"] if earlier else 0))
-    files.checkpoint.unlink(missing_ok=True)
+    install(trained, steps + (earlier.card.training.steps if earlier else 0))
+    checkpoint.remove()
 
 
 @torch.no_grad()
@@ -85,7 +84,7 @@ def revive_idle_units(model: MaskRCNN) -> None:
         for layer in outputs
     ]
     for image in simulate_dataset(200, Request(256, varied=True).scene).images:
-        shading = torch.from_numpy(FRAMING.shading_of(image)).permute(2, 0, 1)[None]
+        shading = torch.from_numpy(PREPROCESSING.shading_of(image)).permute(2, 0, 1)[None]
         model.detect(model.encode(shading.to(model.device)), (256, 256), min_score=1)
     for hook in hooks:
         hook.remove()
@@ -101,9 +100,13 @@ def install(model: Segmenter, steps: int) -> None:
     assert isinstance(model, MaskRCNN)
     revive_idle_units(model.eval())
     model.config = DEFAULT.segmenter  # With the dropout that training on a few labels needs.
-    notes = {"preset": DEFAULT.name, "steps": steps}
+    record = TrainingRecord(DEFAULT.name, steps=steps)
     model.card = replace(
-        model.card, framing=ON_REAL_IMAGES, threshold=THRESHOLD, trained_on=(), notes=notes
+        model.card,
+        preprocessing=ON_REAL_IMAGES,
+        threshold=THRESHOLD,
+        trained_on=(),
+        training=record,
     )
     save_segmenter(model, builtin.WEIGHTS, half=True)
     builtin.CHECKSUM.write_text(builtin.sha256_of(builtin.WEIGHTS) + "\n")

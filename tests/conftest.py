@@ -20,6 +20,12 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "project" in item.fixturenames:
+            item.add_marker("trains")
+
+
 @dataclass
 class Result:
     status: int

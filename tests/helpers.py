@@ -9,8 +9,8 @@ import PIL.Image
 
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
-from orgatk.formats.images import EncodedImage, encode_png
 from orgatk.presets import DEFAULT
+from orgatk.sources.images import EncodedImage, encode_png
 
 SMALL = replace(DEFAULT, training=replace(DEFAULT.training, crop=96))
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from orgatk.analysis.shape import DIMENSIONS, Shape, shape_of
 from orgatk.data.dataset import Image, Instance
-from orgatk.data.light import as_channels
-from orgatk.data.overlap import overlapped_shares
 from orgatk.errors import UnreadableImageError
+from orgatk.geometry.overlap import overlapped_shares
+from orgatk.imaging.light import as_channels
 from orgatk.synthesis.appearance import Photometer
 
 log = logging.getLogger(__name__)

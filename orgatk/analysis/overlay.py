@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from orgatk.data.dataset import Image, Instance
-from orgatk.data.light import eight_bit, resized
-from orgatk.data.outlines import traced
-from orgatk.data.palette import colour
+from orgatk.geometry.outlines import traced
+from orgatk.imaging.light import eight_bit, resized
+from orgatk.imaging.palette import colour
 
 PANEL = 384
 CAPTION = 26

@@ -14,20 +14,21 @@ import cv2
 import numpy as np
 
 from orgatk.analysis import overlay
-from orgatk.analysis.fields import Fields, fields_of, well_position
 from orgatk.analysis.measurements import Scale, measure_objects
 from orgatk.analysis.review import COLOURS, Review, reviews
+from orgatk.curation.fields import Fields, fields_of, well_position
+from orgatk.data.appearance import Sketching
 from orgatk.data.dataset import Dataset, Image
 from orgatk.data.mask import Mask
-from orgatk.data.outlines import traced
 from orgatk.errors import UnreadableImageError
-from orgatk.formats.atomic import new_files, replacing
-from orgatk.formats.copies import note_copies
-from orgatk.formats.folder import unique_stems
-from orgatk.formats.images import encode_png
+from orgatk.geometry.outlines import traced
+from orgatk.outputs.atomic import new_files, replacing
+from orgatk.outputs.copies import note_copies
 from orgatk.progress import track
+from orgatk.sources.folder import unique_stems
+from orgatk.sources.images import encode_png
 from orgatk.synthesis.appearance import CLASSES
-from orgatk.synthesis.sketch import recorded_sketcher
+from orgatk.synthesis.sketch import sketch
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,7 @@ def write_page(
 ) -> list[str]:
     """Returns the names of the images that could not be read."""
     each = list(reviews(dataset, truth))
-    images, sketcher = [review.image for review in each], recorded_sketcher(dataset)
+    images, sketching = [review.image for review in each], _sketching(dataset)
     scale = Scale.of([image for image in images if image.is_outlined], pixel_size)
     side = int(np.clip(math.sqrt(PIXELS_IN_PAGE / len(each)), *SIDES))
     summary = {
@@ -69,8 +70,10 @@ def write_page(
             entry = _entry(review, pixels, scale) | _place(image, fields)
             if pixels is not None:
                 entry["picture"] = _jpeg(overlay.shrunk(pixels, side))
-            if sketcher:
-                entry["sketch"] = _jpeg(overlay.shrunk(overlay.inked(sketcher(image)), side))
+            if sketching:
+                entry["sketch"] = _jpeg(
+                    overlay.shrunk(overlay.inked(sketch(image, sketching)), side)
+                )
             page.write(_embedded("image", entry))
         page.write(tail)
     return unreadable
@@ -81,7 +84,7 @@ def write_overlays(
 ) -> list[str]:
     """A PNG for each image. Returns the names of those that could not be read."""
     named = list(zip(reviews(dataset, truth), unique_stems(dataset.images), strict=True))
-    sketcher = recorded_sketcher(dataset)
+    sketching = _sketching(dataset)
     unreadable: list[str] = []
     with new_files(folder, force, protected=dataset.files) as write:
         for review, stem in track(named, "Drawing"):
@@ -89,11 +92,15 @@ def write_overlays(
                 continue
             colours = {instance: COLOURS[verdict] for instance, verdict in review.verdicts.items()}
             picture = overlay.outlined(pixels, colours, numbered=review.image.objects)
-            if sketcher:
-                picture = np.hstack([picture, overlay.inked(sketcher(review.image))])
+            if sketching:
+                picture = np.hstack([picture, overlay.inked(sketch(review.image, sketching))])
             write(f"{stem}_outlines.png", encode_png(picture))
     note_copies(folder, (f"{stem}_outlines.png" for _, stem in named))
     return unreadable
+
+
+def _sketching(dataset: Dataset) -> Sketching | None:
+    return dataset.provenance.sketches or dataset.provenance.drawn_from
 
 
 def _read(image: Image, unreadable: list[str]) -> np.ndarray | None:

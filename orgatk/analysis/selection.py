@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 
 from orgatk.analysis.doubt import doubt
-from orgatk.analysis.fields import fields_of
+from orgatk.curation.fields import fields_of
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.data.footprint import Footprint, Footprints
-from orgatk.data.light import eight_bit
 from orgatk.errors import OrgatkError, UnreadableImageError
-from orgatk.models.framing import Framing
+from orgatk.imaging.light import eight_bit
+from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.progress import track
 
 log = logging.getLogger(__name__)
@@ -130,7 +130,7 @@ def _starts(length: int, side: int) -> range:
 
 
 def _look(pixels: np.ndarray) -> np.ndarray:
-    level = shading = Framing().shading(pixels)[..., 0] * Framing.contrast
+    level = shading = Preprocessing().shading(pixels)[..., 0] * Preprocessing.contrast
     contrasts = []
     for _ in range(SCALES):
         coarser = cv2.pyrDown(level)

@@ -6,11 +6,11 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from orgatk.analysis.fields import fields_of
 from orgatk.analysis.measurements import Row, Scale, measure_objects, touches_border
+from orgatk.curation.fields import fields_of
 from orgatk.data.dataset import Dataset, Image, Instance
-from orgatk.data.overlap import covered_area
 from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.geometry.overlap import covered_area
 from orgatk.progress import track
 
 log = logging.getLogger(__name__)

@@ -23,22 +23,24 @@ from orgatk.cli import (
     download,
     evaluate,
     fid,
+    info,
     measure,
     merge,
     pick,
     predict,
     pseudo,
     report,
+    response,
     run,
     simulate,
     split,
     synth,
+    track,
     train_gan,
     train_student,
     train_teacher,
     unmix,
 )
-from orgatk.cli.invocation import command_line
 from orgatk.errors import OrgatkError, StoppedError
 
 log = logging.getLogger("orgatk")
@@ -54,10 +56,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+app.command()(info.info)
 app.command()(pick.pick)
 app.command()(run.run)
 app.command()(predict.predict)
+app.command()(track.track)
 app.command()(measure.measure)
+app.command()(response.response)
 app.command()(report.report)
 app.command("eval")(evaluate.evaluate)
 app.command()(convert.convert)
@@ -106,9 +111,9 @@ def invoke(argv: Sequence[str]) -> int:
         log.setLevel(logging.ERROR if launch.rank() else logging.INFO)
         log.propagate = False
         logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # It reports what it has mended.
-    token = command_line.set(shlex.join(["orgatk", *argv]))
+    token = launch.command_line.set(shlex.join(["orgatk", *argv]))
     try:
-        typer.main.get_command(app).main(list(argv), "orgatk", obj=invoke)
+        typer.main.get_command(app).main(list(argv), "orgatk")
     except SystemExit as stop:
         return int(stop.code or 0)
     except StoppedError as error:
@@ -123,7 +128,7 @@ def invoke(argv: Sequence[str]) -> int:
             raise
         log.error("Out of memory. Work on fewer or smaller images at once.")
     finally:
-        command_line.reset(token)
+        launch.command_line.reset(token)
     return 1
 
 

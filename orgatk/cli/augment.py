@@ -1,4 +1,5 @@
 from orgatk.cli import options as opt
+from orgatk.cli.results import piped_or_beside
 
 
 def augment(
@@ -14,10 +15,9 @@ def augment(
     Scales are 0.9 to 1.1, turns 0 to 360 degrees, and shifts 1 to 10 pixels on each axis. The
     result no longer matches the real images, and is for `synth` to draw from.
     """
-    from orgatk.cli import destination
-    from orgatk.formats.datasets import read_dataset
-    from orgatk.synthesis.augment import augment_dataset
+    from orgatk.pipeline import synthesis
 
-    dataset = read_dataset(labels, images)
-    path = destination.for_dataset(output, [labels], "augmented", [dataset], force)
-    destination.emit(augment_dataset(dataset, strategy, seed), path, seed)
+    output = output or piped_or_beside(labels, "augmented.json")
+    synthesis.augment(
+        labels, output=output, strategy=strategy, force=force, seed=seed, images=images
+    )

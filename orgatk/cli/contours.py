@@ -1,5 +1,3 @@
-import logging
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -7,8 +5,7 @@ import typer
 
 from orgatk.choices import Style
 from orgatk.cli import options as opt
-
-log = logging.getLogger(__name__)
+from orgatk.cli.results import beside
 
 
 def contours(
@@ -31,21 +28,7 @@ def contours(
     Each object falls in one of four classes, by whether its transparency and its focus are over
     the medians of the first data set.
     """
-    from orgatk.cli import destination
-    from orgatk.cli.guard import require_replaceable
-    from orgatk.formats import hdf5
-    from orgatk.formats.datasets import read_dataset
-    from orgatk.synthesis.appearance import CLASSES, class_of
-    from orgatk.synthesis.sketch import contour_set
+    from orgatk.pipeline import synthesis
 
-    datasets = [read_dataset(path, images) for path in labels]
-    output = output or destination.beside(labels[0], "contours.h5")
-    path = destination.checked(output, hdf5.SUFFIXES, [*labels, *datasets])
-    if not force:
-        require_replaceable(path, labels)
-    dataset, sketcher = contour_set(datasets, style)
-    counts = Counter(
-        class_of(i.appearance, sketcher.thresholds) for i in dataset.objects if i.appearance
-    )
-    log.info("Classes: %s", "; ".join(f"{counts[n]} {name}" for n, name in enumerate(CLASSES)))
-    destination.emit(dataset, path)
+    output = output or beside(labels[0], "contours.h5")
+    synthesis.contours(*labels, output=output, style=style, force=force, images=images)

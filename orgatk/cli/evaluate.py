@@ -1,14 +1,17 @@
+import gc
 import json
-import logging
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orgatk.cli import options as opt
+from orgatk.cli.results import print_table
 from orgatk.errors import SOME_UNREADABLE
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from orgatk.pipeline.evaluation import Evaluation
 
 COLUMNS = {
     "map": "mAP",
@@ -57,47 +60,44 @@ def evaluate(
     Gives mAP, AP50, AP75, F1, Dice, AJI, severe recall, AP_dsb and symmetric best Dice in percent,
     and the mean difference in count: a row for each model. --json adds AP_dsb at each IoU.
     """
-    from orgatk.cli import destination
-    from orgatk.cli.invocation import without_collection
-    from orgatk.cli.loading import open_segmenter
-    from orgatk.cli.table import print_table
-    from orgatk.formats.copies import note_copies
-    from orgatk.formats.datasets import read_dataset, read_predictions
-    from orgatk.metrics.pairing import scorable
-    from orgatk.pipeline import evaluation
+    from orgatk.pipeline.evaluation import evaluate_files
 
     if bool(predictions) == bool(models):
         raise typer.BadParameter("give either PREDICTIONS or --model.")
-    with without_collection():
-        whole = read_dataset(truth, images)
-        found = [read_predictions(predictions, whole)] if predictions else []
-    labels = scorable(whole)
-    if models or picture:
-        labels.require_some_readable()
-    if picture:
-        destination.checked(picture, {".png"}, [whole])
-    for model in [open_segmenter(path, device, diameter) for path in models or ()]:
-        found.append(
-            evaluation.predictions_to_score(labels, model, min_score, not no_unmix, diameter)
+    # Labels are a million objects with no cycles, which the collector would walk again and again.
+    if predictions:
+        gc.disable()
+    try:
+        results = evaluate_files(
+            truth,
+            predictions,
+            model=models or (),
+            min_score=min_score,
+            severe=severe,
+            picture=picture,
+            no_unmix=no_unmix,
+            diameter=diameter,
+            device=device,
+            images=images,
         )
-    results = [evaluation.evaluate(labels, each, min_score, severe) for each in found]
-
-    if picture:
-        evaluation.write_picture(results, picture)
-        note_copies(picture.parent, [picture.name])
-        log.info("Wrote %s", picture)
+    finally:
+        gc.enable()
     if as_json:
         print(*(json.dumps(result.scores) for result in results), sep="\n")
     else:
-        keys = [key for key in COLUMNS if key in results[0].scores]
-        rows = [
-            (
-                r.name,
-                *("NA" if r.scores[k] is None else f"{r.scores[k]:.1f}" for k in keys),
-                f"{r.min_score:g}",
-            )
-            for r in results
-        ]
-        print_table(("", *(COLUMNS[key] for key in keys), "At score"), rows)
-    if not skip_bad and any(len(result.predicted) < len(labels.images) for result in results):
+        print_scores(results)
+    if not (skip_bad or all(result.is_whole for result in results)):
         raise typer.Exit(SOME_UNREADABLE)
+
+
+def print_scores(results: Sequence["Evaluation"]) -> None:
+    keys = [key for key in COLUMNS if key in results[0].scores]
+    rows = [
+        (
+            result.name,
+            *("NA" if result.scores[key] is None else f"{result.scores[key]:.1f}" for key in keys),
+            f"{result.min_score:g}",
+        )
+        for result in results
+    ]
+    print_table(("", *(COLUMNS[key] for key in keys), "At score"), rows)

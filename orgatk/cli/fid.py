@@ -1,15 +1,15 @@
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from orgatk.cli import options as opt
+from orgatk.cli.results import print_table
 
 if TYPE_CHECKING:
     from orgatk.metrics.fid import Distance
-
-SWEEP_IMAGES = 100
 
 
 def fid(
@@ -37,30 +37,21 @@ def fid(
     else from the first. FID is biased upwards on small sets, so compare sets of one size, or read
     KID. --sweep draws 100 images for each strategy, unless --limit says otherwise.
     """
-    from dataclasses import asdict
-
-    from orgatk.cli.loading import open_painter
-    from orgatk.cli.table import print_table
-    from orgatk.formats.datasets import read_dataset
+    from orgatk.pipeline import synthesis
 
     if bool(others) == bool(sweep) or bool(sweep) != bool(model):
         raise typer.BadParameter("give either SETS, or --sweep with --model.")
-    reference, *sets = (read_dataset(path).sample(limit, seed) for path in (real, *(others or ())))
-
-    from orgatk.metrics import fid as metric
-    from orgatk.models.device import choose_device
-    from orgatk.models.inception import Inception
-    from orgatk.pipeline.sweep import strategy_sets
-
-    for dataset in reference, *sets:
-        metric.require_comparable(dataset)
-    if sweep and model:
-        labels, painter = read_dataset(sweep), open_painter(model, device)
-        sets = strategy_sets(labels, painter, limit or SWEEP_IMAGES, seed)
-    results = metric.compare(reference, sets, Inception(network, choose_device(device), weights))
-    if sweep:
-        results.sort(key=lambda result: result.fid)
-
+    reference, results = synthesis.fid(
+        real,
+        others or (),
+        sweep=sweep,
+        model=model,
+        limit=limit,
+        network=network,
+        weights=weights,
+        seed=seed,
+        device=device,
+    )
     count = len(reference.images)
     if as_json:
         entries = [asdict(result) for result in results]

@@ -1,13 +1,10 @@
-import logging
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from orgatk.cli import options as opt
-
-log = logging.getLogger(__name__)
+from orgatk.cli.results import end_batch, piped_or_beside
 
 
 def measure(
@@ -37,24 +34,18 @@ def measure(
     and otherwise px. An image that is unreadable or unlabelled counts NA, never 0, and so does
     one that is full of something, but in which nothing was found.
     """
-    from orgatk.analysis.tables import Tables
-    from orgatk.cli import destination
-    from orgatk.formats import csv_file
-    from orgatk.formats.datasets import read_dataset
+    from orgatk.pipeline import measuring
 
     if per_image and by:
         raise typer.BadParameter("give either --per-image or --by.")
-    dataset = read_dataset(labels, images)
-    path = destination.for_stream(output, labels, "csv", {".csv"}, [dataset])
-    tables = Tables(dataset, pattern, pixel_size, exclude_border)
-    if by:
-        table = tables.per_group([key.strip() for key in by.split(",")])
-    else:
-        table = tables.per_image() if per_image else tables.per_object()
-    if path:
-        csv_file.write(path, *table)
-        log.info("Wrote %s", path)
-    else:
-        csv_file.write_rows(sys.stdout, *table)
-        sys.stdout.flush()
-    destination.end_batch(tables.unreadable, skip_bad)
+    unreadable = measuring.measure(
+        labels,
+        output=output or piped_or_beside(labels, "csv"),
+        per_image=per_image,
+        by=[key.strip() for key in by.split(",")] if by else (),
+        pattern=pattern,
+        pixel_size=pixel_size,
+        exclude_border=exclude_border,
+        images=images,
+    )
+    end_batch(unreadable, skip_bad)

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 from orgatk.cli import options as opt
+from orgatk.cli.results import end_batch, piped_or_beside
 
 
 def merge(
@@ -16,11 +17,8 @@ def merge(
     Shards give what one process would have given. A missing or repeated shard is refused, and so
     is one from another model. Where other data sets label the same image, the later one wins.
     """
-    from orgatk.cli import destination
-    from orgatk.formats.datasets import read_dataset
-    from orgatk.formats.merging import merged
+    from orgatk.pipeline import curation
 
-    datasets = [read_dataset(path, images) for path in parts]
-    path = destination.for_dataset(output, parts, "merged", datasets, force)
-    whole = merged(datasets)
-    destination.emit_batch(whole, path, whole.notes.get("seed"), skip_bad)
+    output = output or piped_or_beside(parts[0], "merged.json")
+    whole = curation.merge(*parts, output=output, force=force, images=images)
+    end_batch(whole.unreadable, skip_bad)

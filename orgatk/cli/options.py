@@ -7,11 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from orgatk.choices import MOST_POSES, Architecture, Augmentation, FidNetwork, PresetName, Strategy
+from orgatk.choices import (
+    MOST_TRANSFORMS,
+    Architecture,
+    Augmentation,
+    FidNetwork,
+    PresetName,
+    Strategy,
+)
 from orgatk.data.view import PROJECTIONS, View
 
 if TYPE_CHECKING:
-    from orgatk.data.shards import Shard
+    from orgatk.curation.shards import Shard
 
 
 def path_option(name: str, metavar: str, help: str) -> Any:
@@ -67,7 +74,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 def _shard(text: str) -> "Shard":
-    from orgatk.data.shards import Shard
+    from orgatk.curation.shards import Shard
 
     match = re.fullmatch(r"(\d+)/([1-9]\d*)", text)
     if not match or int(match[1]) > int(match[2]):
@@ -127,7 +134,7 @@ PosesOpt = Annotated[
     int,
     typer.Option(
         min=1,
-        max=MOST_POSES,
+        max=MOST_TRANSFORMS,
         metavar="N",
         help="Vote over N turns of each image: slower, and more accurate.",
     ),

@@ -1,12 +1,10 @@
-import logging
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from orgatk.cli import options as opt
-
-log = logging.getLogger(__name__)
+from orgatk.cli.results import end_batch
 
 
 def pick(
@@ -24,6 +22,7 @@ def pick(
     ] = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
+    pattern: opt.PatternOpt = None,
     force: opt.ForceOpt = False,
     skip_bad: opt.SkipBadOpt = False,
     seed: opt.SeedOpt = 0,
@@ -35,14 +34,19 @@ def pick(
     They are spread over folders and wells, and leave out blank fields. Copies go to DIR, with
     picked.csv, which says where each came from.
     """
-    from orgatk.cli import destination
-    from orgatk.cli.loading import open_segmenter
-    from orgatk.formats.datasets import read_images
-    from orgatk.pipeline.picking import pick_images
+    from orgatk.pipeline import picking
 
-    dataset = read_images(sources, images, opt.view(channel, plane))
-    dataset.require_some_readable()
-    segmenter = open_segmenter(model, device) if model else None
-    picks, unreadable = pick_images(dataset, output, count, crop, seed, segmenter, force)
-    log.info("Wrote %d images to %s", len(picks), output)
-    destination.end_batch(unreadable, skip_bad)
+    unreadable = picking.pick(
+        *sources,
+        output=output,
+        count=count,
+        crop=crop,
+        model=model,
+        view=opt.view(channel, plane),
+        pattern=pattern,
+        force=force,
+        seed=seed,
+        device=device,
+        images=images,
+    )
+    end_batch(unreadable, skip_bad)

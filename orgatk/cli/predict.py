@@ -1,11 +1,8 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from orgatk.builtin import BUILTIN
 from orgatk.cli import options as opt
-
-if TYPE_CHECKING:
-    from orgatk.data.dataset import Dataset
-    from orgatk.formats.journal import Journal
+from orgatk.cli.results import end_batch, piped_or_beside
 
 
 def predict(
@@ -23,6 +20,7 @@ def predict(
     min_diameter: opt.MinDiameterOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
+    pattern: opt.PatternOpt = None,
     no_unmix: opt.NoUnmixOpt = False,
     shard: opt.ShardOpt = None,
     force: opt.ForceOpt = False,
@@ -37,22 +35,22 @@ def predict(
     written, and the exit status is 3. If it is stopped, the same command carries on from where it
     was.
     """
-    from orgatk.cli import batch, destination
-    from orgatk.cli.loading import open_segmenter
-    from orgatk.formats.datasets import read_images
+    from orgatk.pipeline import outlining
 
-    dataset = read_images(sources, images, opt.view(channel, plane))
-    dataset.require_some_readable()
-    path = destination.for_dataset(output, sources, "found", [dataset], force)
-    segmenter = open_segmenter(model, device, diameter)
-
-    from orgatk.inference.predict import predict_dataset
-    from orgatk.inference.zoom import zoomed
-
-    dataset, least = zoomed(dataset, segmenter.card.framing, diameter), min_diameter or 0
-
-    def label(part: "Dataset", journal: "Journal | None") -> "Dataset":
-        return predict_dataset(part, segmenter, min_score, not no_unmix, journal, poses, least)
-
-    settings = "predict", model, min_score, no_unmix, poses, least
-    batch.label_images(dataset, label, settings, path, shard, skip_bad)
+    found = outlining.predict(
+        *sources,
+        output=output or piped_or_beside(sources[0], "found.json"),
+        model=model,
+        min_score=min_score,
+        poses=poses,
+        diameter=diameter,
+        min_diameter=min_diameter or 0,
+        view=opt.view(channel, plane),
+        pattern=pattern,
+        no_unmix=no_unmix,
+        shard=shard,
+        force=force,
+        device=device,
+        images=images,
+    )
+    end_batch(found.unreadable, skip_bad)

@@ -1,12 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from orgatk.builtin import BUILTIN
 from orgatk.cli import options as opt
-
-if TYPE_CHECKING:
-    from orgatk.data.dataset import Dataset
-    from orgatk.formats.journal import Journal
+from orgatk.cli.results import end_batch, piped_or_beside
 
 
 def pseudo(
@@ -42,6 +39,7 @@ def pseudo(
     diameter: opt.DiameterOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
+    pattern: opt.PatternOpt = None,
     shard: opt.ShardOpt = None,
     force: opt.ForceOpt = False,
     skip_bad: opt.SkipBadOpt = False,
@@ -50,36 +48,26 @@ def pseudo(
     images: opt.ImagesOpt = None,
 ) -> None:
     """Label images with a teacher or the built-in model, without unmixing."""
-    from orgatk.cli import batch, destination
-    from orgatk.cli.loading import open_segmenter
-    from orgatk.formats.datasets import read_dataset, read_images
+    from orgatk.pipeline import outlining
 
-    dataset = read_images(sources, images, opt.view(channel, plane)).sample(limit, seed)
-    held_out = [read_dataset(path) for path in exclude or ()]
-    known = [read_dataset(labeled)] if labeled else []
-    inputs = dataset, *held_out, *known, labeled, *(exclude or ())
-    dataset.require_some_readable()
-    path = destination.for_dataset(output, sources, "pseudo", inputs, force)
-    teacher = open_segmenter(model, device, diameter)
-
-    from orgatk.inference.pseudo import pseudo_label
-    from orgatk.inference.zoom import zoomed
-
-    dataset = zoomed(dataset, teacher.card.framing, diameter)
-
-    def label(part: "Dataset", journal: "Journal | None") -> "Dataset":
-        thresholds = box_threshold, pixel_threshold
-        return pseudo_label(
-            part,
-            teacher,
-            *thresholds,
-            exclude=held_out,
-            labeled=known,
-            poses=poses,
-            minutes=minutes,
-            seed=seed,
-            journal=journal,
-        )
-
-    settings = "pseudo", model, box_threshold, pixel_threshold, poses, *held_out, *known
-    batch.label_images(dataset, label, settings, path, shard, skip_bad, seed)
+    found = outlining.pseudo(
+        *sources,
+        output=output or piped_or_beside(sources[0], "pseudo.json"),
+        model=model,
+        box_threshold=box_threshold,
+        pixel_threshold=pixel_threshold,
+        exclude=exclude or (),
+        labeled=labeled,
+        limit=limit,
+        minutes=minutes,
+        poses=poses,
+        diameter=diameter,
+        view=opt.view(channel, plane),
+        pattern=pattern,
+        shard=shard,
+        force=force,
+        seed=seed,
+        device=device,
+        images=images,
+    )
+    end_batch(found.unreadable, skip_bad)

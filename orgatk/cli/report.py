@@ -1,11 +1,8 @@
-import logging
 from pathlib import Path
 from typing import Annotated
 
 from orgatk.cli import options as opt
-
-log = logging.getLogger(__name__)
-PAGE_SUFFIXES = {".html", ".htm"}
+from orgatk.cli.results import beside, end_batch
 
 
 def report(
@@ -31,18 +28,15 @@ def report(
     distributions, a map of each plate, and the least certain images first. It marks what `unmix`
     changed, and shows the contours of a file from `contours` or `synth`.
     """
-    from orgatk.analysis.report import write_overlays, write_page
-    from orgatk.cli import destination
-    from orgatk.formats.datasets import read_dataset
+    from orgatk.pipeline import reporting
 
-    dataset, true = read_dataset(labels, images), read_dataset(truth) if truth else None
-    dataset.require_outlines()
-    dataset.require_some_readable()
-    output = output or destination.beside(labels, "html")
-    if output.is_dir() or not output.suffix:
-        unreadable = write_overlays(dataset, output, true, force)
-    else:
-        path = destination.checked(output, PAGE_SUFFIXES, [labels, truth, dataset])
-        unreadable = write_page(dataset, path, true, pattern, pixel_size)
-    log.info("Wrote %s", output)
-    destination.end_batch(unreadable, skip_bad)
+    unreadable = reporting.report(
+        labels,
+        output=output or beside(labels, "html"),
+        truth=truth,
+        pattern=pattern,
+        pixel_size=pixel_size,
+        force=force,
+        images=images,
+    )
+    end_batch(unreadable, skip_bad)

@@ -1,22 +1,15 @@
-import logging
-import shlex
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from orgatk.choices import can_unmix
 from orgatk.cli import options as opt
-
-if TYPE_CHECKING:
-    from orgatk.pipeline.stages import Plan
-
-log = logging.getLogger(__name__)
+from orgatk.cli.evaluate import print_scores
+from orgatk.errors import SOME_UNREADABLE
 
 
 def run(
-    context: typer.Context,
     output: opt.FolderOpt,
     labels: Annotated[
         Path | None, opt.path_argument("LABELS", "Labelled images: COCO JSON or HDF5.")
@@ -42,6 +35,7 @@ def run(
     augment: opt.AugmentOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
+    pattern: opt.PatternOpt = None,
     strategy: opt.StrategyOpt = "S",
     no_unmix: opt.NoUnmixOpt = False,
     init: opt.InitOpt = None,
@@ -70,61 +64,35 @@ def run(
     that was stopped. A model that it has to train anew is first moved to DIR/replaced.
     """
     started = time.monotonic()
-    from orgatk.cli import destination
-    from orgatk.errors import SOME_UNREADABLE
-    from orgatk.models.header import read_header
-    from orgatk.pipeline.execution import execute
-    from orgatk.pipeline.preflight import check_inputs, contents_of
-    from orgatk.pipeline.stages import Plan
+    from orgatk.pipeline import running
+    from orgatk.pipeline.plan import Plan
+    from orgatk.training.settings import Settings
 
-    plan = Plan(
-        labeled=labels,
-        folder=output,
-        unlabeled=unlabeled,
-        val=val,
-        test=test,
-        minutes=minutes,
+    settings = Settings(
         steps=steps,
-        seed=seed,
-        device=device,
         preset=preset,
+        arch=arch,
+        points=points,
+        augment=augment,
+        val=val,
         init=init,
         imagenet=imagenet,
         weights=weights,
-        strategy=strategy,
-        unmix=not no_unmix,
-        arch=arch or (read_header(init, "segmenter")["architecture"] if init else None),
-        points=points,
-        augment=augment,
-        view=opt.view(channel, plane),
+        force=force,
+        seed=seed,
+        device=device,
     )
-    if not labels:
-        _require_adaptable(plan)
-    if not can_unmix(plan.arch) and unlabeled:
-        log.info("DiskMask has no unmixing heads, so the unmix stage is skipped")
+    view = opt.view(channel, plane)
+    plan = Plan(
+        labels, output, unlabeled, test, minutes, settings, strategy, not no_unmix, view, pattern
+    )
+    if problem := plan.contradiction():
+        raise typer.BadParameter(problem)
     if print_script:
         print(plan.script(), end="")
         return
-    datasets = check_inputs(plan)
-    inputs = [init, weights, *datasets, *datasets.values()]
-    for stage in plan.stages():
-        if stage.output:
-            destination.checked(stage.output, {stage.output.suffix}, inputs)
-
-    def announced(argv: list[str]) -> int:
-        log.info("\n$ orgatk %s", shlex.join(argv))
-        return context.obj(argv)
-
-    status = execute(plan, announced, contents_of(plan, datasets), started, force)
-    raise typer.Exit(0 if skip_bad and status == SOME_UNREADABLE else status)
-
-
-def _require_adaptable(plan: "Plan") -> None:
-    if not plan.unlabeled:
-        raise typer.BadParameter("give LABELS, --unlabeled or both.")
-    from_builtin = plan.preset in (None, "default") and can_unmix(plan.arch)
-    if plan.imagenet or plan.weights or plan.points or not (plan.init or from_builtin):
-        raise typer.BadParameter(
-            "with no LABELS, only a trained model can be adapted: the built-in one, or that of "
-            "--init. Leave out --imagenet, --weights, --points, --preset and --arch."
-        )
+    outcome = running.run(plan, started)
+    if outcome.evaluations:
+        print_scores(outcome.evaluations)
+    if not (skip_bad or outcome.is_whole):
+        raise typer.Exit(SOME_UNREADABLE)

@@ -48,19 +48,8 @@ def simulate(
     Writes DIR/images, and all.json with the truth for every image. From three images on, it also
     splits them into labeled.json, unlabeled.json and test.json, ready for `run`.
     """
-    from orgatk.cli import destination
-    from orgatk.data.split import split_dataset
-    from orgatk.formats.datasets import read_dataset
-    from orgatk.pipeline.simulation import simulate_dataset
+    from orgatk.pipeline import simulation
     from orgatk.simulation.scene import Request
 
-    names = "all", "labeled", "unlabeled", "test"
-    paths = destination.for_parts(
-        output, names if count >= 3 and objects != 0 else names[:1], [], force
-    )
     request = Request(size, objects, overlap, diameter, kind, optics, messy, varied, color)
-    destination.emit(simulate_dataset(count, request.scene, seed), paths["all"], seed)
-    truth = read_dataset(paths["all"])
-    if count >= 3 and truth.objects:
-        for name, part in split_dataset(truth, labeled=0.16, test=0.2, seed=seed).items():
-            destination.emit(part, paths[name], seed)
+    simulation.simulate(output, count, request, force, seed)

@@ -30,10 +30,16 @@ def split(
     Writes labeled.json and unlabeled.json, and val.json and test.json where they are asked for.
     With one seed the splits are nested: the 1% is inside the 10%.
     """
-    from orgatk.cli import destination
-    from orgatk.data.split import split_dataset
-    from orgatk.formats.datasets import read_dataset
+    from orgatk.pipeline import curation
 
-    parts = split_dataset(read_dataset(labels, images), labeled, val, test, seed, group_by)
-    for name, path in destination.for_parts(output, parts, [labels], force).items():
-        destination.emit(parts[name], path, seed)
+    curation.split(
+        labels,
+        output=output,
+        labeled=labeled,
+        val=val,
+        test=test,
+        group_by=group_by,
+        force=force,
+        seed=seed,
+        images=images,
+    )

@@ -1,10 +1,8 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from orgatk.cli import options as opt
-
-if TYPE_CHECKING:
-    from orgatk.training.options import TrainingOptions
+from orgatk.cli.results import beside
 
 
 def train_gan(
@@ -26,20 +24,11 @@ def train_gan(
     It is pix2pixHD, with three discriminators and feature matching. It draws in grey or colour,
     and in 8 or 16 bits, as its training images are.
     """
-    from orgatk.cli import destination
-    from orgatk.cli.training import Request, read_outlines, train_and_save
-    from orgatk.synthesis.sketch import sketcher_of
-    from orgatk.training.schedule import Limit
+    from orgatk.pipeline import training
+    from orgatk.training.settings import Settings
 
-    limit = Limit(minutes, steps)
-    dataset = read_outlines(contours)
-    sketcher = sketcher_of(dataset)
-    path = destination.for_model(output, contours, "gan", [init])
-
-    def train(options: "TrainingOptions") -> object:
-        from orgatk.training import gan
-
-        return gan.train_gan(dataset, options)
-
-    request = Request("generator", path, limit, seed, device, force, preset, val, init)
-    train_and_save(request, train, dataset, sketcher)
+    settings = Settings(
+        steps=steps, preset=preset, val=val, init=init, force=force, seed=seed, device=device
+    )
+    output = output or beside(contours, "gan.safetensors")
+    training.train_gan(contours, output=output, settings=settings, minutes=minutes)

@@ -1,12 +1,10 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from orgatk.cli import options as opt
-
-if TYPE_CHECKING:
-    from orgatk.training.options import TrainingOptions
+from orgatk.cli.results import beside
 
 
 def train_student(
@@ -53,38 +51,35 @@ def train_student(
     --teacher unless that scores worse. With no labels to score it on, a student that has strayed
     far from --teacher gives way to that.
     """
-    from orgatk.cli import destination
-    from orgatk.cli.loading import open_painter, open_segmenter
-    from orgatk.cli.training import Request, read_labels, read_outlines, train_and_save
-    from orgatk.models.header import read_header
-    from orgatk.training.schedule import Limit
+    from orgatk.pipeline import training
+    from orgatk.training.settings import Settings
 
-    limit = Limit(minutes, steps)
     if not (first := labels or pseudo or synthetic):
         raise typer.BadParameter("give LABELS, --pseudo or --synthetic to train on.")
-    real = read_labels(labels, images) if labels else None
-    guessed, drawn = (read_outlines(path) if path else None for path in (pseudo, synthetic))
-    path = destination.for_model(output, first, "student", [teacher, gan, init, weights])
-    for model, kind in (teacher, "segmenter"), (gan, "generator"):
-        if model:
-            read_header(model, kind)
-
-    def train(options: "TrainingOptions") -> object:
-        from orgatk.training import student
-
-        return student.train_student(
-            real,
-            options,
-            teacher=open_segmenter(teacher, device) if teacher else None,
-            pseudo=guessed,
-            synthetic=drawn,
-            painter=open_painter(gan, device) if gan else None,
-            relabel=not no_relabel,
-            unmix=not no_unmix,
-            keep_better=keep_better,
-        )
-
-    common = path, limit, seed, device, force, preset, val, init or teacher
-    request = Request("segmenter", *common, weights, arch, augment, imagenet=imagenet)
-    switches = no_relabel, no_unmix, keep_better
-    train_and_save(request, train, real, guessed, drawn, teacher, gan, switches)
+    settings = Settings(
+        steps=steps,
+        preset=preset,
+        arch=arch,
+        augment=augment,
+        val=val,
+        init=init,
+        imagenet=imagenet,
+        weights=weights,
+        force=force,
+        seed=seed,
+        device=device,
+    )
+    training.train_student(
+        labels,
+        output=output or beside(first, "student.safetensors"),
+        settings=settings,
+        minutes=minutes,
+        teacher=teacher,
+        pseudo=pseudo,
+        synthetic=synthetic,
+        gan=gan,
+        no_relabel=no_relabel,
+        keep_better=keep_better,
+        no_unmix=no_unmix,
+        images=images,
+    )

@@ -1,9 +1,5 @@
-from typing import TYPE_CHECKING
-
 from orgatk.cli import options as opt
-
-if TYPE_CHECKING:
-    from orgatk.training.options import TrainingOptions
+from orgatk.cli.results import beside
 
 
 def train_teacher(
@@ -32,23 +28,22 @@ def train_teacher(
     device and the number of labels. Unless --steps is given, the default preset stops before it
     would overfit its labels.
     """
-    from orgatk.cli import destination
-    from orgatk.cli.training import Request, read_labels, train_and_save
-    from orgatk.data.points import require_points
-    from orgatk.training.schedule import Limit
+    from orgatk.pipeline import training
+    from orgatk.training.settings import Settings
 
-    limit = Limit(minutes, steps)
-    labeled = read_labels(labels, images)
-    if points:
-        require_points(labeled, points)
-    path = destination.for_model(output, labels, "teacher", [init, weights])
-
-    def train(options: "TrainingOptions") -> object:
-        from orgatk.training import supervised
-
-        return supervised.train_teacher(labeled, options)
-
-    common = path, limit, seed, device, force, preset, val, init
-    train_and_save(
-        Request("segmenter", *common, weights, arch, augment, points, imagenet), train, labeled
+    settings = Settings(
+        steps=steps,
+        preset=preset,
+        arch=arch,
+        points=points,
+        augment=augment,
+        val=val,
+        init=init,
+        imagenet=imagenet,
+        weights=weights,
+        force=force,
+        seed=seed,
+        device=device,
     )
+    output = output or beside(labels, "teacher.safetensors")
+    training.train_teacher(labels, output=output, settings=settings, minutes=minutes, images=images)

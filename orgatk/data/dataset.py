@@ -6,12 +6,15 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from orgatk.data.appearance import Appearance
 from orgatk.data.footprint import Footprint, Footprints, fingerprint
 from orgatk.data.mask import Mask
+from orgatk.data.provenance import ModelReference, Provenance
+from orgatk.data.tracks import Moment, TrackPoint
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError, UnreadableImageError
 
@@ -30,13 +33,11 @@ class Pixels(Protocol):
     def pixel_size(self) -> float | None:
         """In µm, where the file is calibrated."""
 
+    def interval(self) -> float | None:
+        """The seconds from one time point to the next, where the file is a time-lapse."""
+
     def origin(self) -> Footprint | None:
         """The part of a field that `pick` copied to it."""
-
-
-class Appearance(NamedTuple):
-    transparency: float
-    focus: float
 
 
 class Status(StrEnum):
@@ -65,11 +66,15 @@ class Instance:
     appearance: Appearance | None = None
     points: tuple[tuple[float, float], ...] = ()
     """Reference points for training, where they are not the centroid. Files do not keep them."""
+    track: TrackPoint | None = None
     extra: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def confidence(self) -> float:
         return 1.0 if self.score is None else self.score
+
+    def counts_at(self, threshold: float) -> bool:
+        return self.confidence >= threshold or bool(self.track and self.track.mended)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +95,16 @@ class Image:
     """How many times as magnified it is as a model's own images. Files do not keep it."""
     unexplained: float | None = None
     """The share of its foreground that none of a model's outlines accounts for."""
+    moment: Moment | None = None
+
+    def __repr__(self) -> str:
+        size = f"{self.width} x {self.height}"
+        return f"<Image {self.name!r}: {size}, {self.status}, {len(self.objects)} objects>"
 
     @property
-    def key(self) -> tuple[str, int | None, int | str | None]:
+    def key(self) -> tuple[object, ...]:
         """What tells it from the other images of its data set."""
-        return self.name, self.view.channel, self.view.plane
+        return self.name, *self.view.key
 
     @property
     def is_outlined(self) -> bool:
@@ -161,12 +171,6 @@ class Category:
 ORGANOID = Category(1, "organoid")
 
 
-@dataclass(frozen=True)
-class ModelReference:
-    path: Path
-    sha256: str
-
-
 @dataclass(frozen=True, eq=False)
 class Dataset:
     images: tuple[Image, ...]
@@ -178,9 +182,11 @@ class Dataset:
     made_with: ModelReference | None = None
     threshold: float | None = None
     """Instances that score lower are kept only for mAP."""
-    notes: Mapping[str, Any] = field(default_factory=dict)
-    """What made it: the command, the seed, and the like."""
+    provenance: Provenance = field(default_factory=Provenance)
     extra: Mapping[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name!r}: {len(self.images)} images, {len(self.objects)} objects>"
 
     @property
     def objects(self) -> list[Instance]:
@@ -199,7 +205,7 @@ class Dataset:
 
     @property
     def is_shard(self) -> bool:
-        return "shard" in self.notes
+        return self.provenance.shard is not None
 
     @property
     def is_of_thin_objects(self) -> bool:
@@ -211,6 +217,9 @@ class Dataset:
 
     def with_images(self, images: Iterable[Image]) -> "Dataset":
         return replace(self, images=tuple(images))
+
+    def with_provenance(self, **changes: Any) -> "Dataset":
+        return replace(self, provenance=replace(self.provenance, **changes))
 
     def at_zoom(self, zoom: float | None) -> "Dataset":
         return self.with_images(replace(image, zoom=zoom) for image in self.images)
@@ -238,7 +247,7 @@ class Dataset:
         if not (least := self.threshold):
             return self
         return self.with_images(
-            replace(image, instances=tuple(i for i in image.instances if i.confidence >= least))
+            replace(image, instances=tuple(i for i in image.instances if i.counts_at(least)))
             for image in self.images
         )
 

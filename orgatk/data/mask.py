@@ -21,6 +21,9 @@ class Mask:
     x: int
     y: int
 
+    def __repr__(self) -> str:
+        return f"<Mask of {self.area} pixels in {tuple(map(int, self.box))}>"
+
     @classmethod
     def empty(cls) -> "Mask":
         return cls(np.zeros((0, 0), bool), 0, 0)

@@ -12,24 +12,25 @@ from typing import Any
 
 from orgatk import __version__, limits
 from orgatk.builtin import BUILTIN
+from orgatk.data.appearance import Appearance
 from orgatk.data.dataset import (
     ORGANOID,
-    Appearance,
     Category,
     Dataset,
     Image,
     Instance,
-    ModelReference,
     Pixels,
     Status,
     unique_ids,
 )
 from orgatk.data.mask import Mask
+from orgatk.data.provenance import ModelReference, Provenance
+from orgatk.data.tracks import Moment, TrackPoint
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
 from orgatk.formats import links, rle
 from orgatk.formats.json_file import parsing
-from orgatk.formats.recorded import Recorded, record_of
+from orgatk.sources.recorded import Recorded, record_of
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +42,6 @@ _UNEXPLAINED = "unexplained_share"
 _ANNOTATION_KEYS = {"id", "image_id", "category_id", "segmentation", "area", "bbox", "iscrowd"}
 _ANNOTATION_KEYS |= {"score", "parent_id", "appearance"}
 _NO_EXTRA: Mapping[str, Any] = {}
-_RECORD_KEYS = {"format", "version", "root", "model", "threshold"}
 
 
 def is_coco(document: Any) -> bool:
@@ -88,13 +88,13 @@ def parse(
     sizes = {key: _parse_size(entry, name) for key, entry in entries.items()}
     annotations = document.get("annotations") or []
     instances = _parse_annotations(annotations, name, sizes, categories)
-    views = {
-        key: View(**entry.get("view", {})) if record else WHOLE for key, entry in entries.items()
+    own = {
+        key: View.parse(entry.get("view", {}) if record else {}) for key, entry in entries.items()
     }
-    recorded = {key for key, entry in entries.items() if record and "picture" in entry}
-    if view != WHOLE:
-        recorded = {key for key in recorded if replace(views[key], upright=False) == view}
-        views = {key: replace(view, upright=own.upright) for key, own in views.items()}
+    views = {key: own[key].overridden_by(view) for key in entries}
+    recorded = {k for k, e in entries.items() if record and "picture" in e and views[k] == own[k]}
+
+    timed = {key: bool(record) and entry.keys() >= Moment.KEYS for key, entry in entries.items()}
 
     def source(key: str, entry: Json) -> Pixels:
         file = pixels(image_name(entry), views[key])
@@ -112,7 +112,10 @@ def parse(
             instances=tuple(instances[key]),
             status=_parse_status(entry, record, [i.score for i in instances[key]]),
             id=_whole_number(entry["id"]),
-            extra=_without(entry, {*_IMAGE_KEYS, _UNEXPLAINED}),
+            extra=_without(
+                entry, {*_IMAGE_KEYS, _UNEXPLAINED, *(Moment.KEYS if timed[key] else ())}
+            ),
+            moment=Moment.parse(entry) if timed[key] else None,
             unexplained=float(entry[_UNEXPLAINED]) if _UNEXPLAINED in entry else None,
             view=views[key],
         )
@@ -131,7 +134,7 @@ def parse(
         root=root,
         made_with=_parse_model(record["model"], folder) if "model" in record else None,
         threshold=float(record["threshold"]) if "threshold" in record else None,
-        notes=_without(record, _RECORD_KEYS),
+        provenance=Provenance.parse(record),
         extra=extra,
     )
 
@@ -259,7 +262,7 @@ def _naming(name: str, annotations: list[Json]) -> Iterator[Iterator[Json]]:
 
 def build(dataset: Dataset, folder: Path, root: Path | None) -> Json:
     """The document for a file in `folder`, whose images are in `root` or else inside it."""
-    record = {"format": FORMAT_VERSION, "version": __version__, **dataset.notes}
+    record = {"format": FORMAT_VERSION, "version": __version__, **dataset.provenance.record()}
     if root:
         record["root"] = links.link(root, folder)
     if model := dataset.made_with:
@@ -335,6 +338,7 @@ def _parse_instance(annotation: Json, mask: Mask, category: int, from_cvat: bool
     score, appearance = annotation.get("score"), annotation.get("appearance")
     if score is not None and not math.isfinite(score := float(score)):
         raise ValueError("its score is not a number")
+    tracked = _whole_number(annotation.get("track_id")) is not None
     return Instance(
         mask,
         category,
@@ -344,9 +348,10 @@ def _parse_instance(annotation: Json, mask: Mask, category: int, from_cvat: bool
         ignored=(bool(int(annotation.get("iscrowd") or 0)) and not from_cvat)
         or _is_only_a_box(annotation),
         appearance=Appearance(**appearance) if appearance else None,
+        track=TrackPoint.parse(annotation) if tracked else None,
         extra=_NO_EXTRA
         if _ANNOTATION_KEYS.issuperset(annotation)
-        else _without(annotation, _ANNOTATION_KEYS),
+        else _without(annotation, _ANNOTATION_KEYS | (TrackPoint.KEYS if tracked else set())),
     )
 
 
@@ -363,6 +368,7 @@ def _build_image(image: Image) -> Json:
         **({"view": image.view.record()} if image.view != WHOLE else {}),
         **({"picture": record.record()} if (record := record_of(image)) else {}),
         **({} if image.unexplained is None else {_UNEXPLAINED: image.unexplained}),
+        **(image.moment.record() if image.moment else {}),
     }
 
 
@@ -383,6 +389,7 @@ def _build_annotation(instance: Instance, image: Image) -> Json:
         "bbox": [mask.x, mask.y, *mask.shape[::-1]],
         "iscrowd": int(instance.ignored),
         **{key: value for key, value in optional.items() if value is not None},
+        **(instance.track.record() if instance.track else {}),
     }
 
 

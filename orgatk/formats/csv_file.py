@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
-from orgatk.formats.atomic import replacing
+from orgatk.outputs.atomic import replacing
 
 FORMULA_STARTS = "=", "+", "-", "@", "\t", "\r"
 _NUMBER = re.compile(r"[-+]\d+(\.\d+)?")

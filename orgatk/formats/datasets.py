@@ -1,5 +1,6 @@
 """Read and write a data set in either container, and find its images."""
 
+import re
 import sys
 import zlib
 from collections.abc import Callable, Sequence
@@ -9,16 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from orgatk.choices import PIPE
 from orgatk.data.dataset import Dataset, Status
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError, UnreadableImageError
-from orgatk.formats import coco, folder, foreign, hdf5, json_file, links
-from orgatk.formats.atomic import write_whole
-from orgatk.formats.images import SUFFIXES, ImageFile, ImageSource
-from orgatk.formats.recorded import record_of, with_records, without_records
+from orgatk.formats import coco, foreign, hdf5, json_file, links
+from orgatk.outputs.atomic import write_whole
 from orgatk.progress import track
+from orgatk.sources import folder
+from orgatk.sources.images import SUFFIXES, ImageFile, ImageSource
+from orgatk.sources.recorded import record_of, with_records, without_records
 
-STDIN = Path("-")
 NAMES_TO_TRY = 20
 
 
@@ -29,14 +31,20 @@ def read_dataset(path: Path, images: Path | None = None, view: View = WHOLE) -> 
     return parse_dataset(read_document(path), path, images, view)
 
 
-def read_images(paths: Sequence[Path], images: Path | None = None, view: View = WHOLE) -> Dataset:
+def read_images(
+    paths: Sequence[Path],
+    images: Path | None = None,
+    view: View = WHOLE,
+    pattern: re.Pattern[str] | None = None,
+) -> Dataset:
     """One data set, or any number of folders and image files, to be outlined afresh."""
     if len(paths) == 1:
-        return without_records(read_dataset(paths[0], images, view))
-    for path in paths:
-        if not _is_pictures(path):
-            raise OrgatkError(f"{path} is not an image or a folder. Give a data set on its own.")
-    return folder.read(paths, view)
+        dataset = without_records(read_dataset(paths[0], images, view))
+    elif other := next((path for path in paths if not _is_pictures(path)), None):
+        raise OrgatkError(f"{other} is not an image or a folder. Give a data set on its own.")
+    else:
+        dataset = folder.read(paths, view)
+    return dataset.with_provenance(pattern=pattern.pattern) if pattern else dataset
 
 
 def read_predictions(path: Path, truth: Dataset) -> Dataset:
@@ -49,7 +57,7 @@ def read_predictions(path: Path, truth: Dataset) -> Dataset:
 
 
 def read_document(path: Path) -> Any:
-    if path == STDIN:
+    if path == PIPE:
         return json_file.loads(sys.stdin.buffer.read(), display_name(path))
     require(path)
     if path.suffix.lower() in hdf5.SUFFIXES:
@@ -97,11 +105,11 @@ def require(path: Path) -> Path:
 
 
 def display_name(path: Path) -> str:
-    return "standard input" if path == STDIN else str(path)
+    return "standard input" if path == PIPE else str(path)
 
 
 def _is_pictures(path: Path) -> bool:
-    return path != STDIN and (require(path).is_dir() or path.suffix.lower() in SUFFIXES)
+    return path != PIPE and (require(path).is_dir() or path.suffix.lower() in SUFFIXES)
 
 
 def pixels_in(root: Path, moved: bool = False) -> Callable[[str, View], ImageSource]:
@@ -115,7 +123,7 @@ def _find_root(document: coco.Json, path: Path) -> Path:
     here = path.parent
     recorded = coco.own_record(document, display_name(path)).get("root")
     places = links.follow(recorded, here) if recorded else []
-    if path == STDIN:
+    if path == PIPE:
         places.reverse()  # The text may come from a file in any folder.
     places += [here, here / "images", here / ".." / "images"]
     # CVAT puts instances_train.json in annotations/, and its images in images/train/.

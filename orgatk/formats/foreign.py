@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import UnreadableImageError
 from orgatk.formats.categories import with_tidy_categories
-from orgatk.formats.images import ImageFile
+from orgatk.sources.images import ImageFile
 
 CAN_BE_TURNED = {".jpg", ".jpeg"}
 

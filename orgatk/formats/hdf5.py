@@ -13,9 +13,10 @@ import numpy as np
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
-from orgatk.formats import coco, images, json_file
-from orgatk.formats.atomic import replacing
+from orgatk.formats import coco, json_file
+from orgatk.outputs.atomic import replacing
 from orgatk.progress import track
+from orgatk.sources import images
 
 SUFFIXES = {".h5", ".hdf5"}
 

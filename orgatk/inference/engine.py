@@ -15,8 +15,8 @@ from orgatk.data.dataset import Image, Instance, Status
 from orgatk.data.mask import Mask
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.inference.foreground import Foreground
-from orgatk.inference.poses import UPRIGHT, Pose
 from orgatk.inference.tiling import SURE, Tile, batches, stacked, tiles_of
+from orgatk.inference.tta import IDENTITY, Transform
 from orgatk.models.device import fastest_precision
 from orgatk.models.folding import folded
 from orgatk.models.segmenter import Detections, Features, Segmenter
@@ -76,16 +76,16 @@ def run(
     model: Segmenter,
     images: Iterable[Image],
     work: Work,
-    poses: Sequence[Pose] = UPRIGHT,
+    transforms: Sequence[Transform] = IDENTITY,
     min_diameter: float = 0,
 ) -> Iterator[tuple[Image, Foreground | None]]:
     """Each image in turn with its new instances and its foreground, or marked unreadable."""
     model, pixels_per_batch = folded(model), _pixels_per_batch(model.device)
-    groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch // len(poses), model)
+    groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch // len(transforms), model)
 
     def read(image: Image) -> Seen:
         try:
-            return tiles_of(image, model.card.framing, poses, min_diameter)
+            return tiles_of(image, model.card.preprocessing, transforms, min_diameter)
         except UnreadableImageError as error:
             log.warning("%s", error)
             return [], None
@@ -171,7 +171,7 @@ def _groups(images: Iterable[Image], pixels: int, model: Segmenter) -> Iterator[
     size = 0.0
     for image in images:
         group.append(image)
-        size += image.height * image.width * max(model.card.framing.scale_of(image), 1) ** 2
+        size += image.height * image.width * max(model.card.preprocessing.scale_of(image), 1) ** 2
         if size >= pixels:
             yield group
             group, size = [], 0

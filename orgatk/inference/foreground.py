@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from orgatk.data.light import resized
 from orgatk.data.mask import Mask
-from orgatk.data.warp import pixel_box, scaling, warp_box
-from orgatk.models.framing import scaled_size
+from orgatk.geometry.warp import pixel_box, scaling, warp_box
+from orgatk.imaging.light import resized
+from orgatk.imaging.preprocessing import scaled_size
 
 SHRINK = 0.5
 LEAST_SIDE, SPECK = 128, 16

@@ -7,17 +7,17 @@ from functools import partial
 
 from orgatk.choices import TAIL_SCORE
 from orgatk.data.dataset import Dataset, Image, Instance
+from orgatk.data.provenance import Provenance
 from orgatk.errors import first_few
-from orgatk.formats.journal import Journal
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
-from orgatk.inference.poses import POSES, UPRIGHT, Pose, voted
-from orgatk.inference.repeats import without_repeats
-from orgatk.inference.resuming import resumed
+from orgatk.inference.nms import mask_nms, voted
+from orgatk.inference.tta import IDENTITY, TRANSFORMS, Transform
 from orgatk.inference.unmix import Tally, unmix_tiles
 from orgatk.inference.zoom import zoomed
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import track
+from orgatk.resuming.journal import Journal, resumed
 
 log = logging.getLogger(__name__)
 
@@ -30,18 +30,18 @@ def predict_dataset(
     min_score: float | None = None,
     unmix: bool = True,
     journal: Journal | None = None,
-    poses: int = 1,
+    tta: int = 1,
     min_diameter: float = 0,
 ) -> Dataset:
-    """The finished result. `min_score` defaults to the model's threshold."""
-    dataset, threshold = zoomed(dataset, model.card.framing), model.card.threshold
+    """`min_score` defaults to the model's threshold. `tta` counts test-time augmentations."""
+    dataset, threshold = zoomed(dataset, model.card.preprocessing), model.card.threshold
     min_score = threshold if min_score is None else min_score
     label = partial(
         predict_images,
         model=model,
         min_score=min_score,
         unmix=unmix,
-        poses=POSES[:poses],
+        transforms=TRANSFORMS[:tta],
         min_diameter=min_diameter,
     )
     images = resumed(label, track(dataset.images, "Predicting"), journal)
@@ -54,12 +54,12 @@ def predict_images(
     min_score: float,
     unmix: bool = True,
     pixel_threshold: float = 0.5,
-    poses: Sequence[Pose] = UPRIGHT,
+    transforms: Sequence[Transform] = IDENTITY,
     min_diameter: float = 0,
 ) -> Iterator[Image]:
     unmix = unmix and model.unmixes
     # A find that is too faint to keep still counts in a vote.
-    faintest = min_score if len(poses) == 1 else min(min_score, TAIL_SCORE)
+    faintest = min_score if len(transforms) == 1 else min(min_score, TAIL_SCORE)
 
     def work(encoded: Encoded) -> list[list[Instance]]:
         if not unmix:
@@ -74,9 +74,9 @@ def predict_images(
             for settled, each, judged in zip(unmixed, found, parents, strict=True)
         ]
 
-    for image, foreground in engine.run(model, images, work, poses, min_diameter):
+    for image, foreground in engine.run(model, images, work, transforms, min_diameter):
         # An object on the line between two tiles' cores can be claimed by both.
-        found = voted(image.instances, len(poses))
+        found = voted(image.instances, len(transforms))
         sure = (i.mask for i in found if i.confidence >= max(min_score, model.card.threshold))
         kept = (i for i in found if i.confidence >= min_score and i.mask.diameter >= min_diameter)
         unexplained = foreground.unexplained_by(sure) if foreground else None
@@ -92,14 +92,21 @@ def made_by(model: Segmenter, dataset: Dataset, threshold: float, min_score: flo
             len(names),
             first_few(names),
         )
-    notes = {key: dataset.notes[key] for key in ("shard", "diameter") if key in dataset.notes}
-    notes["min_score"] = min_score
+    before = dataset.provenance
+    provenance = Provenance(
+        shard=before.shard,
+        diameter=before.diameter,
+        pattern=before.pattern,
+        time_unit=before.time_unit,
+        min_score=min_score,
+        points=model.card.points,
+    )
     return replace(
         dataset,
         categories=model.card.categories,
         made_with=model.file,
         threshold=threshold,
-        notes=notes | ({"points": model.card.points} if model.card.points else {}),
+        provenance=provenance,
     )
 
 
@@ -110,4 +117,4 @@ def _detect(encoded: Encoded, min_score: float, pixel_threshold: float) -> list[
         likely = instance.mask.area and instance.confidence >= min_score
         if likely and encoded.tiles[tile].may_own(instance.mask):
             found[tile].append(instance)
-    return [without_repeats(each) for each in found]
+    return [mask_nms(each) for each in found]

@@ -10,13 +10,12 @@ import numpy as np
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.data.footprint import Footprints
 from orgatk.errors import OrgatkError
-from orgatk.formats.journal import Journal
-from orgatk.inference.poses import POSES
 from orgatk.inference.predict import made_by, predict_images
-from orgatk.inference.resuming import resumed
+from orgatk.inference.tta import TRANSFORMS
 from orgatk.inference.zoom import zoomed
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import reporting
+from orgatk.resuming.journal import Journal, resumed
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +28,7 @@ def pseudo_label(
     *,
     exclude: Sequence[Dataset] = (),
     labeled: Sequence[Dataset] = (),
-    poses: int = 1,
+    tta: int = 1,
     minutes: float | None = None,
     seed: int = 0,
     journal: Journal | None = None,
@@ -41,7 +40,7 @@ def pseudo_label(
     """
     if box_threshold is None:
         box_threshold = model.card.pseudo_threshold or model.card.threshold
-    dataset = zoomed(dataset, model.card.framing)
+    dataset = zoomed(dataset, model.card.preprocessing)
     with_fields = [each for image in _held_out_of(exclude) for each in image.footprints()]
     pictures = [image.footprints()[0] for image in _held_out_of(labeled)]
     held_out = Footprints(with_fields + pictures)
@@ -66,7 +65,9 @@ def pseudo_label(
             log.info("Time allowed for %d of the %d images", done, len(order))
 
     def label(images: Iterable[Image]) -> Iterator[Image]:
-        return predict_images(images, model, box_threshold, False, pixel_threshold, POSES[:poses])
+        return predict_images(
+            images, model, box_threshold, False, pixel_threshold, TRANSFORMS[:tta]
+        )
 
     found = list(resumed(label, candidates(), journal))
     whole = not dataset.is_shard  # One shard may well hold nothing.

@@ -12,10 +12,10 @@ import torch
 
 from orgatk.data.dataset import Image
 from orgatk.data.mask import Mask
-from orgatk.data.warp import box_to_box, mask_from_grid, translation
+from orgatk.geometry.warp import box_to_box, mask_from_grid, translation
+from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.inference.foreground import Foreground
-from orgatk.inference.poses import UPRIGHT, Pose
-from orgatk.models.framing import Framing
+from orgatk.inference.tta import IDENTITY, Transform
 
 TILE = 1536
 MARGINS = 96, 320
@@ -72,27 +72,34 @@ class Tile:
 
 
 def tiles_of(
-    image: Image, framing: Framing, poses: Sequence[Pose] = UPRIGHT, min_diameter: float = 0
+    image: Image,
+    preprocessing: Preprocessing,
+    transforms: Sequence[Transform] = IDENTITY,
+    min_diameter: float = 0,
 ) -> tuple[list[Tile], Foreground]:
-    """Those of each pose, at each octave: the image at working size, at half of that, and so on."""
-    light, scale = framing.light(image.read()), framing.scale_of(image)
-    margin = int(np.clip(32 * math.ceil(ROOM_TO_GROW * framing.reach / 64), *MARGINS))
+    """For each transform and each octave: the image at working size, at half of that, and so on."""
+    light, scale = preprocessing.light(image.read()), preprocessing.scale_of(image)
+    margin = int(np.clip(32 * math.ceil(ROOM_TO_GROW * preprocessing.reach / 64), *MARGINS))
     box = light.box
     octaves = _octaves(
-        (box[2] - box[0], box[3] - box[1]), framing.reach / scale, min_diameter * scale
+        (box[2] - box[0], box[3] - box[1]), preprocessing.reach / scale, min_diameter * scale
     )
-    views = [(pose.scale / 2**n, pose, lengths) for n, lengths in octaves for pose in poses]
+    views = [
+        (transform.scale / 2**n, transform, lengths)
+        for n, lengths in octaves
+        for transform in transforms
+    ]
     tiles: list[Tile] = []
     # The finest comes last, and is made in place: a stitched field leaves no room for a copy.
     while views:
-        factor, pose, lengths = views.pop()
-        shading = framing.split(light, scale * factor, in_place=not views)[0]
-        matrix = framing.matrix(image, factor)
+        factor, transform, lengths = views.pop()
+        shading = preprocessing.split(light, scale * factor, in_place=not views)[0]
+        matrix = preprocessing.matrix(image, factor)
         # Left on its canvas, a shrunk picture would look like one large object.
         left, top, right, bottom = (round(edge * scale * factor) for edge in box)
         if left < right and top < bottom:
             shading, matrix = shading[top:bottom, left:right], translation(-left, -top) @ matrix
-        tiles[:0] = _cut(image, *pose.turned(shading, matrix), margin, lengths)
+        tiles[:0] = _cut(image, *transform.turned(shading, matrix), margin, lengths)
     if light.blank is not None and light.blank.mean() > LEAST_CANVAS:
         most_area = LONGEST_SHARE * np.count_nonzero(~light.blank)
         tiles = [replace(tile, most_area=most_area) for tile in tiles]

@@ -9,7 +9,7 @@ from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
 from orgatk.inference import engine
 from orgatk.inference.engine import Encoded
-from orgatk.inference.repeats import REPEAT_IOU, without_repeats
+from orgatk.inference.nms import NMS_IOU, mask_nms
 from orgatk.inference.zoom import at_recorded_zoom
 from orgatk.models.segmenter import Segmenter
 from orgatk.models.soft_masks import SoftMasks
@@ -35,10 +35,9 @@ def unmix_dataset(
         min_score = model.card.threshold if dataset.threshold is None else dataset.threshold
     tallies: list[Tally] = []
     # A new mask must not take the id of a parent that has gone.
-    ids = itertools.count(
-        max(dataset.next_id, dataset.notes.get("shard", {}).get("first_new_id", 1))
-    )
-    dataset = at_recorded_zoom(dataset, model.card.framing)
+    before = dataset.provenance
+    ids = itertools.count(max(dataset.next_id, before.shard.first_new_id if before.shard else 1))
+    dataset = at_recorded_zoom(dataset, model.card.preprocessing)
     dataset = dataset.with_images(_numbered(image, ids) for image in dataset.images)
     own_categories = dataset.categories == model.card.categories
 
@@ -52,12 +51,8 @@ def unmix_dataset(
     results = {image: _settled(image, new) for image, (new, _) in zip(judged, done, strict=True)}
     images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
     total = Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
-    notes = {
-        key: dataset.notes[key]
-        for key in ("shard", "diameter", "min_score")
-        if key in dataset.notes
-    }
-    return replace(dataset, images=images, made_with=model.file, notes=notes), total
+    provenance = replace(before, command=None, seed=None, simulated=None, sketches=None)
+    return replace(dataset, images=images, made_with=model.file, provenance=provenance), total
 
 
 def unmix_tiles(
@@ -87,7 +82,7 @@ def unmix_tiles(
         if child.mask.area and child.confidence >= min_score:
             category = parent.category if inherit_category else child.category
             children[parent].append(replace(child, category=category, parent=parent.id))
-    families = {parent: without_repeats(each) for parent, each in children.items()}
+    families = {parent: mask_nms(each) for parent, each in children.items()}
     trusted = max(min_score, encoded.model.card.threshold)
     merged = {
         parent
@@ -123,7 +118,7 @@ def _settle(
     offspring = [(child, parent) for parent in instances for child in children.get(parent, [])]
     for child, parent in sorted(offspring, key=lambda pair: -pair[0].confidence):
         iou = [child.mask.iou(instance.mask) for instance in kept]
-        if (best := max(iou, default=0)) <= REPEAT_IOU:
+        if (best := max(iou, default=0)) <= NMS_IOU:
             kept.append(child)
             tally.added += 1
         elif parent in merged and (twin := kept[iou.index(best)]).confidence < child.confidence:

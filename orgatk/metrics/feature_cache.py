@@ -9,7 +9,7 @@ import numpy as np
 import platformdirs
 
 from orgatk.errors import OrgatkError
-from orgatk.formats.atomic import write_whole
+from orgatk.outputs.atomic import write_whole
 
 log = logging.getLogger(__name__)
 SETS_KEPT = 32

@@ -8,11 +8,11 @@ import numpy as np
 from orgatk import __version__
 from orgatk.data.dataset import Dataset
 from orgatk.errors import OrgatkError
-from orgatk.formats.digest import digest, picture_stamp
 from orgatk.metrics.distances import frechet_distance, kernel_distance
 from orgatk.metrics.feature_cache import cached
 from orgatk.models.inception import Inception
 from orgatk.progress import track
+from orgatk.resuming.digest import digest, picture_stamp
 
 BATCH = {"cpu": 4, "cuda": 64}
 
@@ -33,7 +33,7 @@ def compare(real: Dataset, others: Sequence[Dataset], network: Inception) -> lis
     real_features = cached(key, lambda: features(real, network))
     each = [features(other, network) for other in others]
     fids = [round(frechet_distance(real_features, other), 6) for other in each]
-    strategies = [other.notes.get("strategy") for other in others]
+    strategies = [other.provenance.strategy for other in others]
     base = fids[strategies.index("none") if "none" in strategies else 0]
     return [
         Distance(

@@ -7,8 +7,8 @@ import numpy as np
 
 from orgatk.data.dataset import Image, Instance
 from orgatk.data.mask import boxes_of
-from orgatk.data.overlap import SEVERE_SHARE, areas_of, meeting_boxes
 from orgatk.data.runs import runs_of, shared_by_pairs, unions
+from orgatk.geometry.overlap import SEVERE_SHARE, areas_of, meeting_boxes
 
 IOU_STEPS = np.linspace(0.5, 0.95, 10)
 HIT_IOU = 0.5

@@ -13,9 +13,9 @@ import numpy as np
 from orgatk.data.dataset import Category, Dataset, Image, Status, category_key
 from orgatk.data.footprint import Footprint, Footprints, fingerprint
 from orgatk.errors import OrgatkError, UnreadableImageError
-from orgatk.formats.images import ImageFile
-from orgatk.formats.recorded import record_of
-from orgatk.models.framing import Framing
+from orgatk.imaging.preprocessing import Preprocessing
+from orgatk.sources.images import ImageFile
+from orgatk.sources.recorded import record_of
 
 log = logging.getLogger(__name__)
 ALIKE = 0.8
@@ -132,7 +132,7 @@ def _look_alike(first: np.ndarray, second: np.ndarray) -> bool:
     """A copy at another depth or in JPEG does, and the same well on another day does not."""
     if first.shape[:2] != second.shape[:2] or fingerprint(first) == fingerprint(second):
         return True  # Sizes that differ get a message of their own.
-    a, b = (Framing(trusts_zero=False).shading(pixels)[..., 0] for pixels in (first, second))
+    a, b = (Preprocessing(trusts_zero=False).shading(pixels)[..., 0] for pixels in (first, second))
     a, b = (cv2.GaussianBlur(s, (0, 0), 1) - cv2.GaussianBlur(s, (0, 0), 6) for s in (a, b))
     return bool(abs(np.vdot(a, b)) >= ALIKE * np.linalg.norm(a) * np.linalg.norm(b))
 

@@ -10,14 +10,21 @@ import safetensors
 
 from orgatk import limits
 from orgatk.builtin import BUILTIN, located, require_intact, sha256_of
-from orgatk.choices import PresetName, can_unmix
-from orgatk.data.dataset import Dataset, ModelReference
+from orgatk.choices import Architecture, PresetName, can_unmix
+from orgatk.data.dataset import Dataset
+from orgatk.data.provenance import ModelReference
 from orgatk.errors import OrgatkError
 from orgatk.formats.json_file import parsing
-from orgatk.presets import BACKBONES
+from orgatk.models.card import Card
 
 FORMAT_VERSION = 2
 HEADER_KEY = "orgatk"
+BACKBONES = (
+    "convnext_atto.d2_in1k",
+    "mobilenetv4_conv_small.e2400_r224_in1k",
+    "resnet50.tv_in1k",
+)
+"""Every one that a release has trained. None is ever removed, since stored models name them."""
 MADE_BY = {"segmenter": "train-teacher or train-student", "generator": "train-gan"}
 
 
@@ -43,6 +50,18 @@ def read_header(path: Path, kind: str) -> dict[str, Any]:
     with parsing(str(path), "its header"):
         _require_modest(header)
     return header
+
+
+def read_card(path: Path) -> Card:
+    header = read_header(path, "segmenter")
+    with parsing(str(path), "its header"):
+        return Card.parse(header)
+
+
+def read_architecture(path: Path) -> Architecture:
+    header = read_header(path, "segmenter")
+    with parsing(str(path), "its header"):
+        return header["architecture"]
 
 
 def work_of(path: Path) -> str | None:
@@ -77,7 +96,7 @@ def model_to_unmix(dataset: Dataset) -> Path:
     if not dataset.made_with or dataset.made_with.path == BUILTIN:
         return BUILTIN
     path = recorded_model(dataset)
-    return path if can_unmix(read_header(path, "segmenter").get("architecture")) else BUILTIN
+    return path if can_unmix(read_architecture(path)) else BUILTIN
 
 
 def _metadata(path: Path) -> Any:
@@ -87,7 +106,7 @@ def _metadata(path: Path) -> Any:
 
 def _require_modest(header: dict[str, Any]) -> None:
     """A network is built from its header, so a small file could claim an enormous one."""
-    config, framing = header["config"], header.get("card", header)["framing"]
+    config, preprocessing = header["config"], header.get("card", header)["framing"]
     # timm would also take a folder or a web address for a name.
     if header["kind"] == "segmenter" and config["backbone"] not in BACKBONES:
         raise ValueError(f"{config['backbone']!r} is not a backbone that this orgatk has")
@@ -97,9 +116,9 @@ def _require_modest(header: dict[str, Any]) -> None:
             most = limits.MODEL_DEPTHS.get(name, limits.MODEL_WIDTH)
             limits.require_at_most(max([len(numbers), *numbers]), most, name)
     low, high = limits.MODEL_SCALES
-    if not (low <= framing["scale"] <= high and framing["channels"] in (1, 3)):
+    if not (low <= preprocessing["scale"] <= high and preprocessing["channels"] in (1, 3)):
         raise ValueError(f"its scale must be from {low} to {high}, and its channels 1 or 3")
-    if (size := framing.get("pixel_size")) is not None and not size > 0:
+    if (size := preprocessing.get("pixel_size")) is not None and not size > 0:
         raise ValueError("its pixel size must be over 0")
     if header["notes"].get("preset", "default") not in get_args(PresetName):
         raise ValueError("its preset is not one that this orgatk has")

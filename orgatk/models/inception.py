@@ -11,8 +11,8 @@ from torch import nn
 from torch.nn import functional
 
 from orgatk.choices import FidNetwork
-from orgatk.data.light import as_channels, display_range
 from orgatk.errors import OrgatkError
+from orgatk.imaging.light import as_channels, display_range
 from orgatk.models.device import has_bf16, on_device
 from orgatk.models.folding import folded
 from orgatk.models.pretrained import INCEPTION, create_pretrained

@@ -13,36 +13,40 @@ import torch
 
 from orgatk import __version__
 from orgatk.builtin import located
-from orgatk.data.dataset import Category
 from orgatk.errors import OrgatkError
-from orgatk.formats.atomic import write_whole
-from orgatk.models.architectures import segmenter_class
+from orgatk.models.card import Card, as_tuples
 from orgatk.models.device import on_device
-from orgatk.models.framing import Framing
 from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header, reference
-from orgatk.models.segmenter import Card, Segmenter
+from orgatk.models.segmenter import Segmenter
+from orgatk.outputs.atomic import write_whole
+
+
+def segmenter_class(architecture: str) -> type[Segmenter]:
+    """Each is imported on demand, since their libraries load slowly."""
+    if architecture == "maskrcnn":
+        from orgatk.models.maskrcnn.network import MaskRCNN
+
+        return MaskRCNN
+    if architecture == "diskmask":
+        from orgatk.models.diskmask.network import DiskMask
+
+        return DiskMask
+    raise ValueError(f"unknown architecture {architecture!r}")
 
 
 def save_segmenter(model: Segmenter, path: Path, half: bool = False) -> None:
     """With `half`, the large tensors are stored in 16 bits."""
-    card = asdict(model.card) | {"categories": [(c.id, c.name) for c in model.card.categories]}
-    header: dict[str, Any] = {
-        "architecture": model.architecture,
-        "config": asdict(model.config),
-        "card": card,
-    }
-    header["notes"] = card.pop("notes")
+    header: dict[str, Any] = {"architecture": model.architecture, "config": asdict(model.config)}
+    header |= model.card.record()
     save(model, path, "segmenter", header, half)
     model.file = reference(path)
 
 
 def load_segmenter(path: Path, device: torch.device | str = "cpu") -> Segmenter:
     with loading(path, "segmenter") as (header, weights):
-        architecture, card = segmenter_class(header["architecture"]), as_tuples(header["card"])
-        card["categories"] = tuple(Category(*entry) for entry in card["categories"])
-        card["framing"] = Framing(**card["framing"])
-        card["notes"] = header["notes"]
-        model = architecture(architecture.config_type(**as_tuples(header["config"])), Card(**card))
+        architecture = segmenter_class(header["architecture"])
+        config = architecture.config_type(**as_tuples(header["config"]))
+        model = architecture(config, Card.parse(header))
         model.load_state_dict(weights)
     model.file = reference(path)
     return on_device(model, device).eval()
@@ -73,10 +77,3 @@ def loading(path: Path, kind: str) -> Iterator[tuple[dict[str, Any], dict[str, t
         ArithmeticError,
     ) as error:
         raise OrgatkError(f"{path} is damaged: its weights and header do not agree.") from error
-
-
-def as_tuples(value: Any) -> Any:
-    """JSON's lists as the tuples that frozen dataclasses hold."""
-    if isinstance(value, dict):
-        return {key: as_tuples(item) for key, item in value.items()}
-    return tuple(map(as_tuples, value)) if isinstance(value, list) else value

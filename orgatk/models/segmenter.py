@@ -1,11 +1,11 @@
 """The interface that every architecture gives to training and inference.
 
-All coordinates here are those of the shading, as `Framing` makes it.
+All coordinates here are those of the shading, as `Preprocessing` makes it.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,29 +13,13 @@ import torch
 from torch import Tensor, nn
 
 from orgatk.builtin import BUILTIN
-from orgatk.data.dataset import Category, ModelReference
-from orgatk.models.framing import Framing
+from orgatk.choices import can_unmix
+from orgatk.data.provenance import ModelReference
+from orgatk.models.card import Card
 from orgatk.models.soft_masks import SoftMasks
 
 Features = Any
 """What a segmenter makes of a batch of images, which only it reads."""
-
-
-@dataclass
-class Card:
-    """All that using a segmenter needs, beside its network."""
-
-    categories: tuple[Category, ...]
-    framing: Framing = field(default_factory=Framing)
-    threshold: float = 0.5
-    pseudo_threshold: float | None = None
-    points: str | None = None
-    """The category that gave the reference points."""
-    trained_on: tuple[str, ...] = ()
-    """The footprints of the images, as text."""
-    pseudo_labeled: tuple[str, ...] = ()
-    """Those of them that it has seen no true labels for."""
-    notes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -80,8 +64,6 @@ class Decomposition:
 class Segmenter(nn.Module, ABC):
     architecture: ClassVar[str]
     config_type: ClassVar[type]
-    unmixes: ClassVar[bool] = False
-    """Whether it has the heads that `decompose` needs."""
     size_multiple: ClassVar[int] = 32
     """Images are padded to a multiple of this."""
     min_fragment: ClassVar[int] = 0
@@ -92,6 +74,15 @@ class Segmenter(nn.Module, ABC):
         self.config = config
         self.card = card
         self.file: ModelReference | None = None
+
+    def __repr__(self) -> str:
+        names = ", ".join(category.name for category in self.card.categories)
+        return f"<{type(self).__name__} for {names}, threshold {self.card.threshold:g}>"
+
+    @property
+    def unmixes(self) -> bool:
+        """Whether it has the heads that `decompose` needs."""
+        return can_unmix(self.architecture)
 
     @property
     def device(self) -> torch.device:

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from orgatk.data.mask import Mask
-from orgatk.data.warp import mask_to_grid, warp_box
+from orgatk.geometry.warp import mask_to_grid, warp_box
 
 GRID_SIZE = 64
 

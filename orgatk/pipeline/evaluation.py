@@ -1,4 +1,4 @@
-"""Score predictions against the truth, and picture them."""
+"""`eval`: score predictions against the truth, and picture them."""
 
 import logging
 from collections.abc import Sequence
@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from orgatk.analysis.overlay import contact_sheet
 from orgatk.choices import TAIL_SCORE
+from orgatk.curation.points import with_points
 from orgatk.data.dataset import Dataset, Image
-from orgatk.data.points import with_points
 from orgatk.errors import OrgatkError
-from orgatk.formats.atomic import write_whole
-from orgatk.formats.images import encode_png
+from orgatk.formats.datasets import read_dataset, read_predictions
 from orgatk.inference.zoom import zoomed
 from orgatk.metrics.matching import Comparison
-from orgatk.metrics.pairing import pair_images, warn_of_training_images
+from orgatk.metrics.pairing import pair_images, scorable, warn_of_training_images
 from orgatk.metrics.segmentation import score
-from orgatk.models.header import read_header, recorded_model
+from orgatk.models.header import read_card, recorded_model
+from orgatk.models.loading import open_segmenter
+from orgatk.outputs.atomic import write_whole
+from orgatk.outputs.copies import note_copies
+from orgatk.pipeline import destination
+from orgatk.sources.images import encode_png
 
 if TYPE_CHECKING:
     from orgatk.models.segmenter import Segmenter
@@ -38,6 +42,39 @@ class Evaluation:
     """In percent. Those that need the low-scoring finds are None without them."""
     predicted: dict[Image, Image]
     """By the image of the truth."""
+    is_whole: bool
+    """False if some images could not be read, and were left out."""
+
+
+def evaluate_files(
+    truth: Path,
+    predictions: Path | None = None,
+    *,
+    model: Sequence[Path] = (),
+    min_score: float | None = None,
+    severe: bool = False,
+    picture: Path | None = None,
+    no_unmix: bool = False,
+    diameter: float | None = None,
+    device: str = "auto",
+    images: Path | None = None,
+) -> list[Evaluation]:
+    """One for `predictions`, and one for each model."""
+    whole = read_dataset(truth, images)
+    found = [read_predictions(predictions, whole)] if predictions else []
+    labels = scorable(whole)
+    if model or picture:
+        labels.require_some_readable()
+    if picture:
+        destination.check(picture, {".png"}, [whole])
+    for segmenter in [open_segmenter(path, device, diameter) for path in model]:
+        found.append(predictions_to_score(labels, segmenter, min_score, not no_unmix, diameter))
+    results = [evaluate(labels, each, min_score, severe) for each in found]
+    if picture:
+        write_picture(results, picture)
+        note_copies(picture.parent, [picture.name])
+        log.info("Wrote %s", picture)
+    return results
 
 
 def predictions_to_score(
@@ -51,7 +88,7 @@ def predictions_to_score(
     from orgatk.inference.predict import predict_dataset
 
     floor = TAIL_SCORE if min_score is None else min(min_score, TAIL_SCORE)
-    found = predict_dataset(zoomed(truth, model.card.framing, diameter), model, floor, unmix)
+    found = predict_dataset(zoomed(truth, model.card.preprocessing, diameter), model, floor, unmix)
     return replace(found, name=str(model.file.path) if model.file else "the model")
 
 
@@ -61,11 +98,11 @@ def evaluate(
     """`min_score` defaults to the threshold that the predictions record."""
     if min_score is None:
         min_score = UNKNOWN_THRESHOLD if predicted.threshold is None else predicted.threshold
-    truth = with_points(truth, predicted.notes.get("points"))
+    truth = with_points(truth, predicted.provenance.points)
     pairs = pair_images(truth, predicted)
     with suppress(OrgatkError):  # Predictions can be scored without the model that made them.
-        header = read_header(recorded_model(predicted), "segmenter")
-        warn_of_training_images(truth, header["card"]["trained_on"])
+        card = read_card(recorded_model(predicted))
+        warn_of_training_images(truth, card.trained_on)
     comparison = Comparison.of(pairs)
     if severe:
         comparison = comparison.severe_only()
@@ -80,7 +117,9 @@ def evaluate(
             *(predicted.name, TAIL_SCORE),
         )
         scores |= dict.fromkeys(RANKED_SCORES)
-    return Evaluation(predicted.name, min_score, scores, dict(pairs))
+    return Evaluation(
+        predicted.name, min_score, scores, dict(pairs), len(pairs) == len(truth.images)
+    )
 
 
 def _lacks_its_tail(predicted: Dataset) -> bool:
@@ -88,7 +127,8 @@ def _lacks_its_tail(predicted: Dataset) -> bool:
         return False
     lowest = min((i.confidence for i in predicted.objects), default=0)
     unrecorded = lowest if lowest >= predicted.threshold else 0
-    return predicted.notes.get("min_score", unrecorded) > TAIL_SCORE
+    kept_from = predicted.provenance.min_score
+    return (unrecorded if kept_from is None else kept_from) > TAIL_SCORE
 
 
 def write_picture(evaluations: Sequence[Evaluation], path: Path) -> None:

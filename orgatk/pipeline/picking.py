@@ -1,6 +1,8 @@
-"""Choose what to label, and copy it to a folder."""
+"""`pick`: choose what to label, and copy it to a folder."""
 
 import io
+import logging
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,18 +11,44 @@ from orgatk.analysis.selection import Pick, choose
 from orgatk.choices import TAIL_SCORE
 from orgatk.data.dataset import ORGANOID, Dataset, Image
 from orgatk.data.footprint import Footprint, Footprints
+from orgatk.data.view import WHOLE, View
 from orgatk.formats import csv_file
-from orgatk.formats.atomic import new_files
-from orgatk.formats.copies import note_copies
-from orgatk.formats.folder import unique_stems
-from orgatk.formats.images import encode_whole
+from orgatk.formats.datasets import read_images
 from orgatk.formats.tools import isat
 from orgatk.inference.zoom import zoomed
+from orgatk.models.loading import open_segmenter
+from orgatk.outputs.atomic import new_files
+from orgatk.outputs.copies import note_copies
+from orgatk.sources.folder import unique_stems
+from orgatk.sources.images import encode_whole
 
 if TYPE_CHECKING:
     from orgatk.models.segmenter import Segmenter
 
+log = logging.getLogger(__name__)
 COLUMNS = "file", "source", "left", "top", "right", "bottom"
+
+
+def pick(
+    *sources: Path,
+    output: Path,
+    count: int = 15,
+    crop: int | None = None,
+    model: Path | None = None,
+    view: View = WHOLE,
+    pattern: re.Pattern[str] | None = None,
+    force: bool = False,
+    seed: int = 0,
+    device: str = "auto",
+    images: Path | None = None,
+) -> list[str]:
+    """Returns the names of the images that could not be read."""
+    dataset = read_images(sources, images, view, pattern)
+    dataset.require_some_readable()
+    segmenter = open_segmenter(model, device) if model else None
+    picks, unreadable = pick_images(dataset, output, count, crop, seed, segmenter, force)
+    log.info("Wrote %d images to %s", len(picks), output)
+    return unreadable
 
 
 def pick_images(
@@ -41,7 +69,7 @@ def pick_images(
         return predict_images(images, model, TAIL_SCORE)
 
     if model:
-        dataset = zoomed(dataset, model.card.framing)
+        dataset = zoomed(dataset, model.card.preprocessing)
         labeled = set(model.card.trained_on).difference(model.card.pseudo_labeled)
         known = Footprints(map(Footprint.parse, labeled))
         picks, unreadable = choose(

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from orgatk.choices import Morphology
 from orgatk.data.dataset import Instance
 from orgatk.data.mask import Mask
-from orgatk.data.warp import pixel_box
+from orgatk.geometry.warp import pixel_box
 from orgatk.simulation import camera, clutter
 from orgatk.simulation.chance import blurred, heading, log_uniform, mottle, one_of
 from orgatk.simulation.layout import Layout

@@ -6,10 +6,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from orgatk.data.dataset import Appearance, Dataset, Image
-from orgatk.data.light import as_channels
+from orgatk.data.appearance import Appearance
+from orgatk.data.dataset import Dataset, Image
 from orgatk.data.mask import Mask
-from orgatk.data.warp import pixel_box
+from orgatk.geometry.warp import pixel_box
+from orgatk.imaging.light import as_channels
 from orgatk.progress import track
 
 CLASSES = "dark, blurred", "dark, sharp", "clear, blurred", "clear, sharp"

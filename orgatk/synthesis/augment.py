@@ -6,7 +6,8 @@ import numpy as np
 
 from orgatk.choices import Strategy
 from orgatk.data.dataset import Dataset, Image, Instance
-from orgatk.data.warp import similarity, warp_mask
+from orgatk.data.provenance import Provenance
+from orgatk.geometry.warp import similarity, warp_mask
 from orgatk.progress import track
 from orgatk.synthesis.appearance import measured
 
@@ -20,7 +21,7 @@ def augment_dataset(dataset: Dataset, strategy: Strategy, seed: int = 0) -> Data
         augment_image(image, strategy, np.random.default_rng([seed, index]))
         for index, image in enumerate(track(labeled.images, "Augmenting"))
     )
-    return replace(labeled, images=tuple(images), notes={"strategy": strategy})
+    return replace(labeled, images=tuple(images), provenance=Provenance(strategy=strategy))
 
 
 def augment_image(image: Image, strategy: Strategy, rng: np.random.Generator) -> Image:

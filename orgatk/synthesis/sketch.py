@@ -1,18 +1,18 @@
 """What the generator draws from: contours, or the baseline's layers of filled masks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
 
 import cv2
 import numpy as np
 
 from orgatk.choices import Style
-from orgatk.data.dataset import Appearance, Dataset, Image
+from orgatk.curation.merging import union
+from orgatk.data.appearance import Sketching
+from orgatk.data.dataset import Dataset, Image
 from orgatk.data.mask import Mask
-from orgatk.data.overlap import shared_areas
-from orgatk.data.warp import pixel_box
 from orgatk.errors import OrgatkError
+from orgatk.geometry.overlap import shared_areas
+from orgatk.geometry.warp import pixel_box
 from orgatk.synthesis.appearance import CLASSES, class_of, class_thresholds, with_appearance
 
 # A contour fades inwards over this many pixels, which tells the generator its inner side.
@@ -21,63 +21,33 @@ CONTOUR_WIDTH = 4
 BORDER_SLACK = 2
 
 
-@dataclass(frozen=True)
-class Sketcher:
-    style: Style
-    thresholds: Appearance
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> "Sketcher":
-        return cls(record["style"], Appearance(**record["thresholds"]))
-
-    def record(self) -> dict[str, Any]:
-        return {"style": self.style, "thresholds": self.thresholds._asdict()}
-
-    def __call__(self, image: Image) -> np.ndarray:
-        """uint8 (layers, height, width, classes). Contours need one layer however they cross."""
-        objects = image.objects
-        masks = [instance.mask for instance in objects]
-        layers = [0] * len(masks) if self.style == "contours" else assign_layers(masks)
-        shape = max(layers, default=0) + 1, image.height, image.width, len(CLASSES)
-        sketch = np.zeros(shape, np.uint8)
-        for instance, mask, layer in zip(objects, masks, layers, strict=True):
-            assert instance.appearance, "appearance is measured before sketching"
-            ink = _contour(mask, image) if self.style == "contours" else mask.pixels * np.uint8(255)
-            paper = sketch[layer, ..., class_of(instance.appearance, self.thresholds)][mask.slices]
-            np.maximum(paper, ink, out=paper)
-        return sketch
+def sketch(image: Image, sketching: Sketching) -> np.ndarray:
+    """uint8 (layers, height, width, classes). Contours need one layer however they cross."""
+    objects, as_contours = image.objects, sketching.style == "contours"
+    masks = [instance.mask for instance in objects]
+    layers = [0] * len(masks) if as_contours else assign_layers(masks)
+    shape = max(layers, default=0) + 1, image.height, image.width, len(CLASSES)
+    drawn = np.zeros(shape, np.uint8)
+    for instance, mask, layer in zip(objects, masks, layers, strict=True):
+        assert instance.appearance, "appearance is measured before sketching"
+        ink = _contour(mask, image) if as_contours else mask.pixels * np.uint8(255)
+        paper = drawn[layer, ..., class_of(instance.appearance, sketching.thresholds)][mask.slices]
+        np.maximum(paper, ink, out=paper)
+    return drawn
 
 
-def contour_set(datasets: Sequence[Dataset], style: Style) -> tuple[Dataset, Sketcher]:
-    """The data sets as one, measured, with class thresholds from the first."""
+def contour_set(datasets: Sequence[Dataset], style: Style) -> Dataset:
+    """The data sets as one, measured. The first sets the class thresholds."""
     parts = [with_appearance(dataset.outlined_part()) for dataset in datasets]
-    sketcher = Sketcher(style, class_thresholds(parts[0].images))
-    categories = {category.name: category for part in parts for category in part.used_categories()}
-    merged = tuple(replace(c, id=number) for number, c in enumerate(categories.values(), 1))
-    images: dict[object, Image] = {}
-    for number, part in enumerate(parts, 1):
-        for image in part.in_categories(merged).images:
-            # An image in two sets keeps its first labels, and two images of one name stay two.
-            if image.key not in images:
-                images[image.key] = image
-            elif image.source.encoded() != images[image.key].source.encoded():
-                renamed = replace(image, name=f"set{number}/{image.name}")
-                images[renamed.key] = renamed
-    notes = {"sketches": sketcher.record()}
-    return Dataset(tuple(images.values()), merged, name=parts[0].name, notes=notes), sketcher
+    sketching = Sketching(style, class_thresholds(parts[0].images))
+    return union(parts, parts[0].name).with_provenance(sketches=sketching)
 
 
-def sketcher_of(dataset: Dataset) -> Sketcher:
+def sketching_of(dataset: Dataset) -> Sketching:
     """The one that `contours` recorded."""
-    if "sketches" not in dataset.notes:
+    if not dataset.provenance.sketches:
         raise OrgatkError(f"{dataset.name} holds no contours. Make them with `orgatk contours`.")
-    return Sketcher.from_record(dataset.notes["sketches"])
-
-
-def recorded_sketcher(dataset: Dataset) -> Sketcher | None:
-    """That of a file from `contours`, or of the generator that drew a file's images."""
-    record = dataset.notes.get("sketches") or dataset.notes.get("drawn_from")
-    return Sketcher.from_record(record) if record else None
+    return dataset.provenance.sketches
 
 
 def assign_layers(masks: Sequence[Mask]) -> list[int]:

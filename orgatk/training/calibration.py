@@ -7,13 +7,12 @@ the labels for training, and put back in predictions.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from orgatk.choices import TAIL_SCORE
 from orgatk.data.dataset import Image
-from orgatk.data.overlap import ious
+from orgatk.geometry.overlap import ious
 from orgatk.inference.predict import predict_images
 from orgatk.metrics.matching import Comparison
 from orgatk.metrics.segmentation import best_threshold, score
@@ -34,31 +33,24 @@ def affordable(images: Sequence[Image], scale: float, pixels: int = PIXEL_BUDGET
     return shuffled[: int(np.searchsorted(cost, pixels)) + 1]
 
 
-def calibrate_offset(model: Segmenter, images: Sequence[Image]) -> None:
-    images, shifts = affordable(images, model.card.framing.scale, OFFSET_BUDGET), []
+def label_offset(model: Segmenter, images: Sequence[Image]) -> tuple[float, float]:
+    """From these labels to their objects. With too few to tell, it is the model's own."""
+    preprocessing, shifts = model.card.preprocessing, []
+    images = affordable(images, preprocessing.scale, OFFSET_BUDGET)
     for truth, found in zip(images, predict_images(images, model, 0.3, unmix=False), strict=True):
         true_masks, masks = ([i.mask for i in image.objects] for image in (truth, found))
         for row, column in np.argwhere(ious(masks, true_masks) > MIN_IOU):
             shifts.append(masks[row].centroid - true_masks[column].centroid)
-    if len(shifts) >= MIN_PAIRS:
-        framing = model.card.framing
-        x, y = np.clip(np.median(shifts, axis=0) + framing.label_offset, -MAX_OFFSET, MAX_OFFSET)
-        model.card.framing = replace(framing, label_offset=(round(x.item(), 3), round(y.item(), 3)))
+    if len(shifts) < MIN_PAIRS:
+        return preprocessing.label_offset
+    offset = np.median(shifts, axis=0) + preprocessing.label_offset
+    x, y = np.clip(offset, -MAX_OFFSET, MAX_OFFSET).round(3).tolist()
+    return x, y
 
 
-def calibrate_threshold(
-    model: Segmenter, images: Sequence[Image], census: Sequence[Image] = ()
-) -> dict[str, float]:
-    """Store a threshold, and return the scores at it on `images`.
-
-    It finds as many objects as `census` holds or, with none, has the best F1 on `images`.
-    """
-    model.card.threshold, scores = scores_at(model, images, counting_threshold(model, census))
-    return scores
-
-
-def counting_threshold(model: Segmenter, census: Sequence[Image]) -> float | None:
-    counted = same_count(census, predict_images(census, model, TAIL_SCORE)) if census else None
+def counting_threshold(model: Segmenter, images: Sequence[Image]) -> float | None:
+    """The one at which the model finds as many objects as these images hold."""
+    counted = same_count(images, predict_images(images, model, TAIL_SCORE)) if images else None
     return counted and round(counted, 3)
 
 

@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
+from typing import Literal
 
 from orgatk.data.dataset import Image
 from orgatk.models.segmenter import Segmenter
-from orgatk.training.calibration import calibrate_threshold, scores_at
-from orgatk.training.loop import follow
+from orgatk.training.calibration import scores_at
+from orgatk.training.loop import ema_update
 
 log = logging.getLogger(__name__)
 
-LEARNT_BY_HEART = 3.0
+OVERFITTING_LEAD = 3.0
 """A teacher leads even a better student by a point or two of mAP on its own training images."""
 BLEND_CREDIT = 1.0
 """What blending usually gains, in mAP, on images that neither model has seen."""
@@ -19,58 +21,65 @@ LEAST_AGREEMENT = 70.0
 """The F1 of a student against its teacher's finds, under which it has collapsed."""
 
 
-def blend_if_no_worse(
-    student: Segmenter, teacher: Segmenter, judges: Sequence[Image], held_out: bool
-) -> None:
-    """Move the student's weights halfway to the teacher's.
+def blended_if_no_worse(
+    student: Segmenter, teacher: Segmenter, images: Sequence[Image], held_out: bool
+) -> Segmenter:
+    """The student with its weights halfway to the teacher's, or else as it is.
 
     A teacher fits its few labels too closely, and a student the errors in its pseudo-labels, so
     their mean is usually better than either. It is not if the teacher was barely trained.
     """
-    if not judges:
-        follow(student, teacher, 0.5)
-        return
     blend = deepcopy(student)
-    follow(blend, teacher, 0.5)
-    alone, blended = (scores_at(model, judges)[1]["map"] for model in (student, blend))
-    if blended >= alone - (0 if held_out else BLEND_CREDIT):
-        student.load_state_dict(blend.state_dict())
-        log.info("Blending the student with its teacher: mAP %.1f, from %.1f", blended, alone)
-
-
-def unless_collapsed(student: Segmenter, teacher: Segmenter, census: Sequence[Image]) -> Segmenter:
-    """With no labels nothing can say that a student is better, only that it has gone astray.
-
-    `census` holds the teacher's finds.
-    """
-    if not any(image.objects for image in census):
+    ema_update(blend, teacher, 0.5)
+    if not images:
+        return blend
+    alone, blended = (scores_at(model, images)[1]["map"] for model in (student, blend))
+    if blended < alone - (0 if held_out else BLEND_CREDIT):
         return student
-    scores = scores_at(student, census, student.card.threshold)[1]
-    sound = min(scores["f1"], scores["aji"] + 10) >= LEAST_AGREEMENT
-    if sound:
+    log.info("Blending the student with its teacher: mAP %.1f, from %.1f", blended, alone)
+    return blend
+
+
+def unless_collapsed(
+    student: Segmenter, teacher: Segmenter, teachers_finds: Sequence[Image]
+) -> Segmenter:
+    """With no labels nothing can say that a student is better, only that it has gone astray."""
+    if not any(image.objects for image in teachers_finds):
+        return student
+    scores = scores_at(student, teachers_finds, student.card.threshold)[1]
+    if min(scores["f1"], scores["aji"] + 10) >= LEAST_AGREEMENT:
         log.info("The student agrees with its teacher at an F1 of %.0f", scores["f1"])
-    else:
-        log.warning(
-            "Keeping the teacher: the student agrees with it at an F1 of only %.0f. "
-            "Label a few of these images, and train on those",
-            scores["f1"],
-        )
-    chosen = student if sound else teacher
-    chosen.card.notes["chosen"] = "student" if sound else "teacher"
-    return chosen
+        return _chosen(student, "student", student.card.threshold)
+    log.warning(
+        "Keeping the teacher: the student agrees with it at an F1 of only %.0f. "
+        "Label a few of these images, and train on those",
+        scores["f1"],
+    )
+    return _chosen(teacher, "teacher", teacher.card.threshold)
 
 
 def better_of(
-    student: Segmenter, teacher: Segmenter, judges: Sequence[Image], held_out: bool
+    student: Segmenter, teacher: Segmenter, images: Sequence[Image], held_out: bool
 ) -> Segmenter:
-    where = "validation" if held_out else "training"
-    ours = student.card.notes[f"{where}_scores"]["map"]
-    theirs = calibrate_threshold(teacher, judges)["map"]
-    name = "student" if ours >= theirs - (0 if held_out else LEARNT_BY_HEART) else "teacher"
+    """`images` are those that the student's card has its scores on."""
+    record = student.card.training
+    ours = record.validation_scores if held_out else record.training_scores
+    assert ours
+    threshold, theirs = scores_at(teacher, images)
+    student_wins = ours["map"] >= theirs["map"] - (0 if held_out else OVERFITTING_LEAD)
     log.info(
         "Keeping the %s: on the %s images, the student has %.1f mAP and the teacher %.1f",
-        *(name, where, ours, theirs),
+        "student" if student_wins else "teacher",
+        "validation" if held_out else "training",
+        ours["map"],
+        theirs["map"],
     )
-    chosen = student if name == "student" else teacher
-    chosen.card.notes["chosen"] = name
-    return chosen
+    if student_wins:
+        return _chosen(student, "student", student.card.threshold)
+    return _chosen(teacher, "teacher", threshold)
+
+
+def _chosen(model: Segmenter, role: Literal["student", "teacher"], threshold: float) -> Segmenter:
+    model, record = deepcopy(model), replace(model.card.training, chosen=role)
+    model.card = replace(model.card, threshold=threshold, training=record)
+    return model

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from orgatk.data.compositor import Cutout, lay_over
 from orgatk.data.dataset import Image, Instance, Pixels
-from orgatk.data.overlap import areas_of
-from orgatk.data.warp import similarity, translation, warp, warp_box
-from orgatk.models.framing import Framing
+from orgatk.geometry.overlap import areas_of
+from orgatk.geometry.warp import similarity, translation, warp, warp_box
+from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.presets import SegmenterTraining
+from orgatk.training.compositor import Cutout, lay_over
 
 CACHE_BYTES = 512 << 20
 ON_OBJECT_SHARE = 0.5
@@ -33,8 +33,8 @@ class Crop:
 class ShadingCache:
     """The shading of the images used last, up to a fixed amount of memory."""
 
-    def __init__(self, framing: Framing) -> None:
-        self._framing = framing
+    def __init__(self, preprocessing: Preprocessing) -> None:
+        self._framing = preprocessing
         self._entries: OrderedDict[tuple[Pixels, int], np.ndarray] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
@@ -61,13 +61,15 @@ def pick_image(images: Sequence[Image], rng: np.random.Generator) -> Image:
     return few[rng.choice(len(few), p=worth / worth.sum())]
 
 
-def pick_octave(image: Image, framing: Framing, rng: np.random.Generator) -> int:
+def pick_octave(image: Image, preprocessing: Preprocessing, rng: np.random.Generator) -> int:
     """How often to halve the image: as often as inference will, to find one of its objects."""
     whole_frame = int(rng.random() < COARSER_SHARE)
     if not image.objects:
         return whole_frame
-    length = image.objects[rng.integers(len(image.objects))].mask.length * framing.scale_of(image)
-    return max(math.ceil(math.log2(length / framing.reach)), 0) + whole_frame
+    length = image.objects[rng.integers(len(image.objects))].mask.length * preprocessing.scale_of(
+        image
+    )
+    return max(math.ceil(math.log2(length / preprocessing.reach)), 0) + whole_frame
 
 
 def crop_centre(
@@ -120,9 +122,11 @@ def random_crop(
     return Crop(warp(shading, view, size, size, sharp=True), shown)
 
 
-def add_overlap(crop: Crop, cutout: Cutout, framing: Framing, rng: np.random.Generator) -> None:
+def add_overlap(
+    crop: Crop, cutout: Cutout, preprocessing: Preprocessing, rng: np.random.Generator
+) -> None:
     """Lay an object partly over one that is in the crop."""
-    to_shading = framing.matrix(cutout.image)
+    to_shading = preprocessing.matrix(cutout.image)
     size, mask = len(crop.shading), cutout.instance.mask
     scale = np.exp(rng.uniform(-0.3, 0.5))
     target = rng.uniform(0, size, 2)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from orgatk.data.dataset import Image
-from orgatk.data.overlap import areas_of, overlapping_pairs
+from orgatk.geometry.overlap import areas_of, overlapping_pairs
 from orgatk.inference.predict import predict_images
 from orgatk.models.segmenter import Segmenter
 from orgatk.training.calibration import affordable
@@ -27,7 +27,7 @@ CREDIBLE = 0.95
 
 
 def warn_of_missing_labels(model: Segmenter, images: Sequence[Image]) -> None:
-    images = affordable(images, model.card.framing.scale, PIXEL_BUDGET)
+    images = affordable(images, model.card.preprocessing.scale, PIXEL_BUDGET)
     found = predict_images(images, model, MIN_SCORE, unmix=False)
     sorted_out = [_scores(*pair) for pair in zip(images, found, strict=True)]
     on_labels = [score for agreed, _ in sorted_out for score in agreed]

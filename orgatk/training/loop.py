@@ -22,7 +22,7 @@ from orgatk import launch
 from orgatk.errors import DivergedError, OrgatkError, StoppedError
 from orgatk.models.device import Network, fastest_precision
 from orgatk.progress import reporting
-from orgatk.training import team
+from orgatk.training import distributed
 from orgatk.training.history import History
 from orgatk.training.options import TrainingOptions
 from orgatk.training.schedule import Limit
@@ -59,7 +59,8 @@ class Objective(Protocol):
     def after_step(self, before: float, after: float) -> None:
         """The step took the schedule from one share to the other."""
 
-    def scores(self, final: bool) -> dict[str, float]: ...
+    def scores(self) -> dict[str, float]:
+        """Those of the average on held-out images, for the log. Nothing may change."""
 
     def state(self) -> dict[str, Any]:
         """Whatever else has changed since it was made, in plain values."""
@@ -67,13 +68,13 @@ class Objective(Protocol):
     def restore(self, state: dict[str, Any]) -> None: ...
 
 
-def train(objective: Objective, options: TrainingOptions, limit: Limit, task: str) -> int:
-    """Returns the number of steps taken, which is at least one."""
+def train(objective: Objective, options: TrainingOptions, limit: Limit, task: str) -> History:
+    """It takes at least one step."""
     device = options.device
     peak_rates = [group["lr"] for group in _groups(objective)]
     history = _resumed(objective, options) or History(_seconds_to_train(limit, task))
     with (
-        team.shared(objective.learner, device) as learner,
+        distributed.shared(objective.learner, device) as learner,
         _signals() as caught,
         reporting(task) as report,
         closing(_batches(objective, device, options.seed, history.step)) as batches,
@@ -84,7 +85,7 @@ def train(objective: Objective, options: TrainingOptions, limit: Limit, task: st
             for group, rate in zip(_groups(objective), peak_rates, strict=True):
                 group["lr"] = rate * objective.rate_factor(before)
             losses, sound = _gradients(objective, learner, next(batches), device)
-            history.spent, broken, stop = team.highest(
+            history.spent, broken, stop = distributed.highest(
                 [time.monotonic() - started, not sound, max(caught, default=0)]
             )
             if broken:
@@ -97,7 +98,7 @@ def train(objective: Objective, options: TrainingOptions, limit: Limit, task: st
             history.advance(min(max(by_steps, history.spent / history.seconds), 1), losses)
             objective.after_step(before, history.share)
             if int(before * SCORINGS) < int(history.share * SCORINGS):
-                history.add_scores(objective.scores(final=history.share == 1))
+                history.add_scores(objective.scores())
             report(history.share, f"step {history.step}, loss {sum(losses.values()):.3f}")
 
             if history.share < 1 and (stop or history.spent >= save_at):
@@ -107,7 +108,7 @@ def train(objective: Objective, options: TrainingOptions, limit: Limit, task: st
                     raise StoppedError(f"{task}: stopped at step {history.step}.", int(stop))
     _write_log(history, options)
     log.info("%s: %d steps in %.1f minutes", task, history.step, history.spent / 60)
-    return history.step
+    return history
 
 
 def _seconds_to_train(limit: Limit, task: str) -> float:
@@ -119,12 +120,12 @@ def _seconds_to_train(limit: Limit, task: str) -> float:
 
 
 def averaged_copy(model: Network) -> Network:
-    """A copy for `follow` to keep as the model's moving average."""
+    """A copy for `ema_update` to keep as the model's moving average."""
     return deepcopy(model).eval()
 
 
 @torch.no_grad()
-def follow(average: nn.Module, model: nn.Module, decay: float) -> None:
+def ema_update(average: nn.Module, model: nn.Module, decay: float) -> None:
     """Move an exponential moving average towards the model."""
     old, new = (
         [tensor for tensor in (*each.parameters(), *each.buffers()) if tensor.is_floating_point()]
@@ -214,7 +215,7 @@ def _save(objective: Objective, history: History, options: TrainingOptions) -> f
 
 def _write_log(history: History, options: TrainingOptions) -> None:
     if options.checkpoint and not launch.rank():
-        history.write(options.checkpoint.files.log)
+        history.write(options.checkpoint.log)
 
 
 @contextmanager

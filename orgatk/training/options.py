@@ -7,7 +7,7 @@ import torch
 
 from orgatk.data.dataset import Dataset
 from orgatk.presets import DEFAULT, Preset
-from orgatk.training.checkpoint import Checkpoint
+from orgatk.resuming.checkpoint import Checkpoint
 from orgatk.training.schedule import Limit
 
 

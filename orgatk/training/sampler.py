@@ -8,12 +8,13 @@ from itertools import compress
 import numpy as np
 import torch
 
-from orgatk.data.compositor import cutouts
 from orgatk.data.dataset import Image
-from orgatk.models.segmenter import Batch, Card
+from orgatk.models.card import Card
+from orgatk.models.segmenter import Batch
 from orgatk.models.soft_masks import SoftMasks
 from orgatk.presets import SegmenterTraining
 from orgatk.training import photometry
+from orgatk.training.compositor import cutouts
 from orgatk.training.crops import (
     Crop,
     ShadingCache,
@@ -49,20 +50,20 @@ class Sampler:
         self.sources, self.card, self.recipe = sources, card, recipe
         self.batch_factor = batch_factor
         sides = (
-            max(image.height, image.width) * card.framing.scale_of(image)
+            max(image.height, image.width) * card.preprocessing.scale_of(image)
             for images in vars(sources).values()
             for image in images
         )
         whole = 32 * math.ceil(max(max(sides), 64) / 32)
         self.size = min(recipe.crop, whole) if "crop" in recipe.augmentations else whole
-        self.shading = ShadingCache(card.framing)
+        self.shading = ShadingCache(card.preprocessing)
         donors = (
             (sources.real or sources.pseudo)[:IMAGES_TO_CUT_FROM] if recipe.made_overlaps else []
         )
         self.cutouts = [
             cutout
             for image in donors
-            for cutout in cutouts(image, self.shading(image), card.framing.matrix(image))
+            for cutout in cutouts(image, self.shading(image), card.preprocessing.matrix(image))
         ]
 
     def __call__(self, rng: np.random.Generator) -> Batch:
@@ -93,16 +94,20 @@ class Sampler:
         ]
 
     def _crop(self, source: list[Image], rng: np.random.Generator) -> Crop:
-        recipe, framing, image = self.recipe, self.card.framing, pick_image(source, rng)
+        recipe, preprocessing, image = self.recipe, self.card.preprocessing, pick_image(source, rng)
         # The generator learns from mirrored crops, so it draws objects squarely on their masks.
-        own = replace(framing, label_offset=(0, 0)) if source is self.sources.synthetic else framing
-        octave = pick_octave(image, framing, rng)
+        own = (
+            replace(preprocessing, label_offset=(0, 0))
+            if source is self.sources.synthetic
+            else preprocessing
+        )
+        octave = pick_octave(image, preprocessing, rng)
         shading, matrix = self.shading(image, octave), own.matrix(image, 0.5**octave)
         crop = random_crop(image, shading, matrix, self.size, recipe, rng)
         labeled = source is self.sources.real
         overlaps = recipe.made_overlaps if labeled else recipe.made_overlaps / 3
         for _ in range(rng.poisson(overlaps) if self.cutouts else 0):
-            add_overlap(crop, self.cutouts[rng.integers(len(self.cutouts))], framing, rng)
+            add_overlap(crop, self.cutouts[rng.integers(len(self.cutouts))], preprocessing, rng)
         if "curves" in recipe.augmentations:
             crop.shading = photometry.curved(crop.shading, rng)
         strong = rng.random() < recipe.strong_shares[not labeled]
@@ -123,7 +128,7 @@ class Sampler:
         lengths = torch.tensor([i.mask.length * magnification(matrix) for i, matrix, _ in placed])
         taught &= lengths >= LEAST_LENGTH
         # A coarser octave finds it, so here its parts must not be taken for objects.
-        outsize = ~marked & (lengths > OUTSIZE * self.card.framing.reach)
+        outsize = ~marked & (lengths > OUTSIZE * self.card.preprocessing.reach)
         index_of = {category.id: index for index, category in enumerate(self.card.categories)}
         classes = torch.tensor(
             [index_of.get(i.category, 0) for i, _, _ in placed], dtype=torch.long

@@ -5,14 +5,14 @@ from dataclasses import replace
 import torch
 
 from orgatk.builtin import default_start
+from orgatk.curation.points import with_points
 from orgatk.data.dataset import Dataset
-from orgatk.data.points import with_points
-from orgatk.models.architectures import segmenter_class
+from orgatk.imaging.preprocessing import Preprocessing, channels_of
+from orgatk.models.card import Card
 from orgatk.models.device import on_device
-from orgatk.models.framing import Framing, channels_of
 from orgatk.models.maskrcnn.network import MaskRCNN
-from orgatk.models.model_file import load_segmenter
-from orgatk.models.segmenter import Card, Segmenter
+from orgatk.models.model_file import load_segmenter, segmenter_class
+from orgatk.models.segmenter import Segmenter
 from orgatk.training.options import TrainingOptions
 
 
@@ -21,7 +21,9 @@ def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     if path := options.init or default_start(options.preset, options.imagenet, options.weights):
         return suited(load_segmenter(path, options.device), labeled)
     labeled, config = with_points(labeled, options.points), options.preset.segmenter
-    card = Card(labeled.used_categories(), Framing.learnt_from(labeled), points=options.points)
+    card = Card(
+        labeled.used_categories(), Preprocessing.learnt_from(labeled), points=options.points
+    )
     model = segmenter_class(config.architecture)(config, card)
     model.load_imagenet(options.weights)
     return on_device(model, options.device)
@@ -29,11 +31,11 @@ def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:
 
 def suited(model: Segmenter, labeled: Dataset) -> Segmenter:
     """At the scale of these labels. The built-in model also takes their categories and colours."""
-    framing = model.card.framing.suited_to(with_points(labeled, model.card.points))
+    preprocessing = model.card.preprocessing.suited_to(with_points(labeled, model.card.points))
     if not model.is_builtin:
-        model.card.framing = framing
+        model.card = replace(model.card, preprocessing=preprocessing)
         return model
     assert isinstance(model, MaskRCNN)
-    framing = replace(framing, channels=channels_of(labeled))
-    card = replace(model.card, categories=labeled.used_categories(), framing=framing)
+    preprocessing = replace(preprocessing, channels=channels_of(labeled))
+    card = replace(model.card, categories=labeled.used_categories(), preprocessing=preprocessing)
     return on_device(model.widened(card), model.device).eval()

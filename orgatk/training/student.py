@@ -12,22 +12,23 @@ import torch
 from orgatk.choices import Strategy
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import OrgatkError
-from orgatk.formats.packing import packed, unpacked
-from orgatk.inference.poses import POSES
 from orgatk.inference.predict import predict_images
+from orgatk.inference.tta import TRANSFORMS
 from orgatk.inference.zoom import at_recorded_zoom
 from orgatk.models.model_file import load_segmenter
 from orgatk.models.segmenter import Segmenter
 from orgatk.presets import SegmenterTraining
+from orgatk.resuming.packing import packed, unpacked
 from orgatk.synthesis.augment import augment_image
 from orgatk.synthesis.painter import Painter, painted
-from orgatk.training.calibration import affordable, same_count
-from orgatk.training.choice import better_of, blend_if_no_worse, unless_collapsed
+from orgatk.training.calibration import affordable, counting_threshold, same_count
+from orgatk.training.choice import better_of, blended_if_no_worse, unless_collapsed
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
 from orgatk.training.start import starting_model, suited
 from orgatk.training.supervised import (
     SupervisedObjective,
+    calibrated_card,
     fit,
     read_all,
     real_labels,
@@ -67,8 +68,6 @@ class StudentObjective(SupervisedObjective):
         self.rng = np.random.default_rng(seed)
         self.order = self.rng.permutation(len(sources.pseudo))
         self.relabeled = self.steps_since = 0
-        self.teacher: Segmenter | None = None
-        """One to blend the result with."""
         self.redrawn: dict[int, int] = {}
         """For each synthetic image that has been replaced, the pseudo-labelled one behind it."""
         if painter and not sources.synthetic:
@@ -81,15 +80,9 @@ class StudentObjective(SupervisedObjective):
         new_round = int(before * ROUNDS) < int(after * ROUNDS) < ROUNDS
         if new_round and self.relabel and self.sources.pseudo:
             crops = self.steps_since * self.recipe.unlabeled_batch * self.sampler.batch_factor
-            count = int(PASSES_PER_CROP * crops / self.recipe.poses) + 1
+            count = int(PASSES_PER_CROP * crops / self.recipe.tta) + 1
             self._relabel(min(count, len(self.order)))
             self.steps_since = 0
-
-    def scores(self, final: bool) -> dict[str, float]:
-        if final and self.teacher:
-            judges = self.val or self.probe
-            blend_if_no_worse(self.average, self.teacher, judges, held_out=bool(self.val))
-        return super().scores(final)
 
     def state(self) -> dict[str, Any]:
         pseudo, synthetic = self.sources.pseudo, self.sources.synthetic
@@ -131,8 +124,10 @@ class StudentObjective(SupervisedObjective):
     def _label(self, images: Sequence[Image]) -> list[Image]:
         """Doubtful finds become ignored regions: as background, they would teach the misses."""
         floor = min(DOUBTFUL_SCORE if self.recipe.ignore_doubtful else 1, self.threshold)
-        poses = [POSES[n] for n in self.rng.choice(len(POSES), self.recipe.poses, replace=False)]
-        found = list(predict_images(images, self.average, floor, self.unmix, poses=poses))
+        transforms = [
+            TRANSFORMS[n] for n in self.rng.choice(len(TRANSFORMS), self.recipe.tta, replace=False)
+        ]
+        found = list(predict_images(images, self.average, floor, self.unmix, transforms=transforms))
         counted = None if self.recipe.pseudo_threshold else same_count(images, found)
         least = counted or self.threshold
         return [
@@ -183,7 +178,7 @@ def train_student(
     if teacher and _blueprint(teacher) != _blueprint(model):
         raise OrgatkError("--init and --teacher differ in architecture or categories. Give one.")
     if (teacher or options.init or real) and parts[1]:
-        parts[1] = at_recorded_zoom(parts[1], model.card.framing)
+        parts[1] = at_recorded_zoom(parts[1], model.card.preprocessing)
     sources = Sources(*(taught(part, model) if part else [] for part in parts))
     read_all(sources.synthetic)
 
@@ -203,29 +198,46 @@ def train_student(
         relabel=relabel and trained,
         unmix=unmix,
         painter=painter,
-        strategy=synthetic.notes.get("strategy", "S") if synthetic else "S",
+        strategy=(synthetic and synthetic.provenance.strategy) or "S",
         seed=options.seed,
     )
     if teacher:
         objective.average.load_state_dict(teacher.state_dict())
-        objective.teacher = teacher if recipe.blend_with_teacher else None
-    if teacher and not options.val:
-        # A few training images, long since learnt, give a student too low a threshold.
-        sample = affordable(sources.pseudo, teacher.card.framing.scale)
-        objective.census = list(predict_images(sample, teacher, teacher.card.threshold))
+    unlabeled = affordable(sources.pseudo, model.card.preprocessing.scale)
     student = fit(objective, options, "Student")
-    student.card.notes["relabeled"] = objective.relabeled
+    record = replace(student.card.training, relabeled=objective.relabeled)
+    student.card = replace(student.card, training=record)
     if objective.relabeled:
         log.info("The EMA teacher relabelled %d images", objective.relabeled)
-    if keep_better and teacher and (judges := objective.val or objective.probe):
-        return better_of(student, deepcopy(teacher), judges, held_out=bool(objective.val))
-    if teacher and not (objective.val or objective.probe):
-        return unless_collapsed(student, deepcopy(teacher), objective.census)
-    return student
+    if not teacher:
+        student.card = calibrated_card(student, objective, "Student")
+        return student
+    return _beside_teacher(student, teacher, objective, unlabeled, keep_better)
+
+
+def _beside_teacher(
+    student: Segmenter,
+    teacher: Segmenter,
+    objective: StudentObjective,
+    unlabeled: Sequence[Image],
+    keep_better: bool,
+) -> Segmenter:
+    """The student blended and calibrated, or the teacher if the student has done worse."""
+    images, held_out = objective.calibration_images, bool(objective.val)
+    if objective.recipe.blend_with_teacher:
+        student = blended_if_no_worse(student, teacher, images, held_out)
+    # A few training images, long since learnt, give a student too low a threshold.
+    sample = [] if held_out else unlabeled
+    teachers_finds = list(predict_images(sample, teacher, teacher.card.threshold))
+    threshold = counting_threshold(student, teachers_finds)
+    student.card = calibrated_card(student, objective, "Student", threshold)
+    if not images:
+        return unless_collapsed(student, teacher, teachers_finds)
+    return better_of(student, teacher, images, held_out) if keep_better else student
 
 
 def rebalanced(recipe: SegmenterTraining, sources: Sources) -> SegmenterTraining:
-    """Many labels can be seen more often before they are learnt by heart."""
+    """Many labels can be seen more often before they are overfitted."""
     if not sources.pseudo or sum(len(i.objects) for i in sources.real) < recipe.many_objects:
         return recipe
     labeled, unlabeled = recipe.labeled_batch + 1, recipe.unlabeled_batch - 1
@@ -233,4 +245,4 @@ def rebalanced(recipe: SegmenterTraining, sources: Sources) -> SegmenterTraining
 
 
 def _blueprint(model: Segmenter) -> tuple[object, ...]:
-    return model.config, model.card.categories, model.card.framing.channels
+    return model.config, model.card.categories, model.card.preprocessing.channels

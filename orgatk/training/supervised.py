@@ -10,10 +10,11 @@ import numpy as np
 import torch
 
 from orgatk import launch
+from orgatk.curation.flat import with_hidden_ignored
+from orgatk.curation.points import with_points
 from orgatk.data.dataset import Dataset, Image
-from orgatk.data.flat import with_hidden_ignored
 from orgatk.data.footprint import Footprint, Footprints
-from orgatk.data.points import with_points
+from orgatk.models.card import Card, TrainingRecord
 from orgatk.models.segmenter import Batch, Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.progress import track
@@ -31,7 +32,7 @@ from orgatk.training.start import starting_model
 log = logging.getLogger(__name__)
 
 OFFSET_CHECKS = 0.15, 0.3, 0.6
-"""Early on, before the model has learnt each label's own error by heart."""
+"""Early on, before the model has overfitted each label's own error."""
 
 
 class SupervisedObjective:
@@ -45,18 +46,18 @@ class SupervisedObjective:
         val: Dataset | None = None,
     ) -> None:
         self.learner, self.sources, self.recipe = model.train(), sources, recipe
-        self.card, self.val = model.card, taught(val.labeled_part(), model) if val else []
+        self.val = taught(val.labeled_part(), model) if val else []
         self.steps, self.unchecked = 0, not (sources.pseudo or sources.synthetic)
-        self.final_scores: dict[str, dict[str, float]] = {}
         self.average = loop.averaged_copy(model)
-        self.average.card = model.card
         self.max_gradient_norm = recipe.max_gradient_norm
         self.optimizers = [_optimizer(model, recipe)]
         factor = recipe.cuda_batch_factor if model.device.type == "cuda" else 1
         self.sampler = Sampler(sources, model.card, recipe, factor)
-        self.census: Sequence[Image] = ()
-        """Images in which the result is to find as many objects as they hold."""
-        self.probe = calibration.affordable(sources.real, model.card.framing.scale)
+        self.training_sample = calibration.affordable(sources.real, model.card.preprocessing.scale)
+
+    @property
+    def calibration_images(self) -> list[Image]:
+        return self.val or self.training_sample
 
     def batch(self, rng: np.random.Generator) -> Batch:
         return self.sampler(rng)
@@ -66,34 +67,31 @@ class SupervisedObjective:
 
     def after_step(self, before: float, after: float) -> None:
         decay = schedule.ema_decay(self.recipe.ema_rate, after - before)
-        loop.follow(self.average, self.learner, decay)
+        loop.ema_update(self.average, self.learner, decay)
         if self.recipe.calibrate_offset and any(before < at <= after for at in OFFSET_CHECKS):
-            calibration.calibrate_offset(self.average, self.probe)
+            self._use_offset(calibration.label_offset(self.average, self.training_sample))
         self.steps += 1
         if self.unchecked and self.steps >= (FEWEST_STEPS if after >= CHECK_SHARE else CHECK_STEP):
             warn_of_missing_labels(self.average, self.sources.real)
             self.unchecked = False
 
-    def scores(self, final: bool) -> dict[str, float]:
-        """The last ones also settle the threshold."""
-        where, scores = "validation" if self.val else "training", {}
-        if final and (judges := self.val or self.probe):
-            scores = self.final_scores[where] = calibration.calibrate_threshold(
-                self.average, judges, self.census
-            )
-        elif final:
-            counted = calibration.counting_threshold(self.average, self.census)
-            self.card.threshold = counted or self.card.threshold
-        elif self.val:
-            judges = calibration.affordable(self.val, self.card.framing.scale)
-            scores = calibration.scores_at(self.average, judges)[1]
-        return {f"{where}_{name}": value for name, value in scores.items()}
+    def scores(self) -> dict[str, float]:
+        if not self.val:
+            return {}
+        images = calibration.affordable(self.val, self.average.card.preprocessing.scale)
+        scores = calibration.scores_at(self.average, images)[1]
+        return {f"validation_{name}": value for name, value in scores.items()}
 
     def state(self) -> dict[str, Any]:
-        return {"label_offset": self.card.framing.label_offset}
+        return {"label_offset": self.average.card.preprocessing.label_offset}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.card.framing = replace(self.card.framing, label_offset=state["label_offset"])
+        self._use_offset(state["label_offset"])
+
+    def _use_offset(self, offset: tuple[float, float]) -> None:
+        preprocessing = replace(self.average.card.preprocessing, label_offset=offset)
+        card = replace(self.average.card, preprocessing=preprocessing)
+        self.average.card = self.sampler.card = card
 
 
 def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
@@ -106,8 +104,9 @@ def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     batch = recipe.teacher_batch * objective.sampler.batch_factor * launch.processes()
     enough = schedule.enough_steps(len(labeled.objects), recipe.crops_per_object, batch)
     teacher = fit(objective, options, "Teacher", enough)
-    if not options.limit.steps and teacher.card.notes["steps"] == enough:
-        log.info("It stopped early: with more steps it would learn these few labels by heart")
+    teacher.card = calibrated_card(teacher, objective, "Teacher")
+    if not options.limit.steps and teacher.card.training.steps == enough:
+        log.info("It stopped early: with more steps it would overfit these few labels")
     return teacher
 
 
@@ -144,8 +143,8 @@ def suggest_diskmask(labeled: Dataset, model: Segmenter) -> None:
 def fit(
     objective: SupervisedObjective, options: TrainingOptions, task: str, enough: int | None = None
 ) -> Segmenter:
-    """Check every image, train, and calibrate. By the clock, it stops after `enough` steps."""
-    sources, recipe, card = objective.sources, objective.recipe, objective.card
+    """Check every image, and train. By the clock, it stops after `enough` steps."""
+    sources, recipe = objective.sources, objective.recipe
     real, guessed = ([*chain(*read_all(images))] for images in (sources.real, sources.pseudo))
     seen = real + guessed
     if leaked := sum(map(Footprints(seen).meet, read_all(objective.val))):
@@ -154,23 +153,43 @@ def fit(
     objects = sum(len(image.objects) for image in sources.real)
     minutes = schedule.default_minutes(objects, options.device.type)
     limit = options.limit.or_else(recipe.steps, minutes)
-    steps = loop.train(objective, options, replace(limit, steps=limit.steps or enough), task)
+    history = loop.train(objective, options, replace(limit, steps=limit.steps or enough), task)
 
-    model = objective.average
-    model.file = None
+    model, card = objective.average, objective.average.card
     labeled = set(card.trained_on).difference(card.pseudo_labeled).union(map(str, real))
-    card.trained_on = tuple(sorted({*map(str, seen), *card.trained_on}))
-    card.pseudo_labeled = tuple(each for each in card.trained_on if each not in labeled)
-    card.pseudo_threshold = recipe.pseudo_threshold
-    card.notes = {"preset": options.preset.name, "seed": options.seed, "steps": steps}
-    card.notes["images"] = {name: len(images) for name, images in vars(sources).items()}
-    for where, scores in objective.final_scores.items():
-        card.notes[f"{where}_scores"] = scores
-        log.info(
-            "%s: threshold %.2f; on the %s images, mAP %.1f and F1 %.1f",
-            *(task, card.threshold, where, scores["map"], scores["f1"]),
-        )
+    trained_on = tuple(sorted({*map(str, seen), *card.trained_on}))
+    counts = {name: len(images) for name, images in vars(sources).items()}
+    model.file = None
+    model.card = replace(
+        card,
+        trained_on=trained_on,
+        pseudo_labeled=tuple(each for each in trained_on if each not in labeled),
+        pseudo_threshold=recipe.pseudo_threshold,
+        training=TrainingRecord(options.preset.name, options.seed, history.step, counts),
+    )
     return model
+
+
+def calibrated_card(
+    model: Segmenter, objective: SupervisedObjective, task: str, threshold: float | None = None
+) -> Card:
+    """With its scores on the calibration images. With no `threshold`, it takes their best F1's."""
+    if not objective.calibration_images:
+        return replace(model.card, threshold=threshold or model.card.threshold)
+    threshold, scores = calibration.scores_at(model, objective.calibration_images, threshold)
+    log.info(
+        "%s: threshold %.2f; on the %s images, mAP %.1f and F1 %.1f",
+        task,
+        threshold,
+        "validation" if objective.val else "training",
+        scores["map"],
+        scores["f1"],
+    )
+    if objective.val:
+        record = replace(model.card.training, validation_scores=scores)
+    else:
+        record = replace(model.card.training, training_scores=scores)
+    return replace(model.card, threshold=threshold, training=record)
 
 
 def read_all(images: Sequence[Image]) -> list[list[Footprint]]:

@@ -11,20 +11,20 @@ import numpy as np
 from orgatk.choices import ExportFormat
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.data.footprint import fingerprint
-from orgatk.data.light import eight_bit
 from orgatk.data.mask import Mask
-from orgatk.data.outlines import centre_polygons
 from orgatk.data.view import View
 from orgatk.errors import OrgatkError, UnreadableImageError
-from orgatk.formats.atomic import new_files
-from orgatk.formats.copies import note_copies
-from orgatk.formats.folder import unique_stems
-from orgatk.formats.images import SUFFIXES, EncodedImage, encode_png, encode_whole
 from orgatk.formats.tools import geojson, imagej, isat, labelme, labels, yolo
 from orgatk.formats.tools.originals import link_to
 from orgatk.formats.tools.sheet import Draft, Outline, Size
 from orgatk.formats.tools.stamp import Stamp, digest_of, in_order
+from orgatk.geometry.outlines import centre_polygons
+from orgatk.imaging.light import eight_bit
+from orgatk.outputs.atomic import new_files
+from orgatk.outputs.copies import note_copies
 from orgatk.progress import track
+from orgatk.sources.folder import unique_stems
+from orgatk.sources.images import SUFFIXES, EncodedImage, encode_png, encode_whole
 
 log = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from orgatk.data.mask import Mask
-from orgatk.data.outlines import edge_polygons, filled, ring_of
-from orgatk.data.palette import colour
 from orgatk.formats import json_file
 from orgatk.formats.categories import means_ignore
 from orgatk.formats.tools.sheet import IGNORE, Draft, Outline, Sheet, Size, whole_number
+from orgatk.geometry.outlines import edge_polygons, filled, ring_of
+from orgatk.imaging.palette import colour
 
 QUPATH_IGNORE, IGNORE_COLOUR = "Ignore*", (180, 180, 180)
 DETECTIONS = "detection", "cell", "PathDetectionObject", "PathCellObject"

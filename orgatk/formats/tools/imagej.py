@@ -18,11 +18,11 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from orgatk import limits
 from orgatk.data.dataset import category_key
-from orgatk.data.outlines import edge_polygons, filled, ring_of
 from orgatk.errors import OrgatkError
 from orgatk.formats import json_file
 from orgatk.formats.categories import means_ignore, spellings
 from orgatk.formats.tools.sheet import IGNORE, Draft, Outline, Sheet, Size, whole_number
+from orgatk.geometry.outlines import edge_polygons, filled, ring_of
 
 AREAS = {ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED}
 DECORATIONS = {ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE}

@@ -12,18 +12,18 @@ from orgatk.data.dataset import ORGANOID, Category, Dataset, Image, Instance, St
 from orgatk.data.mask import Mask
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
-from orgatk.formats import folder
 from orgatk.formats.categories import means_ignore, spellings
-from orgatk.formats.copies import by_products_among
 from orgatk.formats.datasets import pixels_in
-from orgatk.formats.images import SUFFIXES, EncodedImage, ImageFile, ImageSource
 from orgatk.formats.json_file import parsing
 from orgatk.formats.tools.originals import root_of_originals
 from orgatk.formats.tools.partners import Pictures, key_of, owner_keys
 from orgatk.formats.tools.sheet import IGNORE, Outline, Sheet, Size
 from orgatk.formats.tools.shown import on_their_planes, was_shown_turned
 from orgatk.formats.tools.stamp import Stamp, digest_of, in_order
+from orgatk.outputs.copies import by_products_among
 from orgatk.progress import track
+from orgatk.sources import folder
+from orgatk.sources.images import SUFFIXES, EncodedImage, ImageFile, ImageSource
 
 log = logging.getLogger(__name__)
 

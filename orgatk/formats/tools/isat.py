@@ -13,12 +13,12 @@ import yaml
 
 from orgatk.data.dataset import ORGANOID
 from orgatk.data.mask import Mask
-from orgatk.data.outlines import centre_polygons, ring_of
-from orgatk.data.palette import hex_colour
-from orgatk.data.warp import pixel_box
 from orgatk.formats import json_file
 from orgatk.formats.tools.sheet import Draft, Outline, Piece, Sheet, Size, joined, whole_number
 from orgatk.formats.tools.stamp import groups_in_pieces
+from orgatk.geometry.outlines import centre_polygons, ring_of
+from orgatk.geometry.warp import pixel_box
+from orgatk.imaging.palette import hex_colour
 
 HOLE = "__background__"
 INSIDE = 0.9

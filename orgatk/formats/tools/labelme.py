@@ -12,10 +12,7 @@ import PIL.Image
 import PIL.ImageDraw
 
 from orgatk.data.mask import Mask
-from orgatk.data.outlines import centre_polygons, ring_of
-from orgatk.data.warp import pixel_box
 from orgatk.formats import json_file
-from orgatk.formats.images import open_picture, reading
 from orgatk.formats.tools.sheet import (
     ALL_FORMATS,
     Draft,
@@ -27,6 +24,9 @@ from orgatk.formats.tools.sheet import (
     whole_number,
 )
 from orgatk.formats.tools.stamp import groups_in_pieces
+from orgatk.geometry.outlines import centre_polygons, ring_of
+from orgatk.geometry.warp import pixel_box
+from orgatk.sources.images import open_picture, reading
 
 OPEN_SHAPES = {"line": "lines", "linestrip": "lines", "point": "points", "points": "points"}
 

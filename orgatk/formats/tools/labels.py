@@ -15,11 +15,11 @@ from orgatk import limits
 from orgatk.data.footprint import is_grey
 from orgatk.data.mask import Mask
 from orgatk.errors import OrgatkError, UnreadableImageError
-from orgatk.formats import tiff
-from orgatk.formats.folder import absolute
-from orgatk.formats.images import ImageFile, is_tiff, open_picture, reading
 from orgatk.formats.tools.partners import LABEL_WORDS, key_of
 from orgatk.formats.tools.sheet import Draft, Outline, Sheet, Size
+from orgatk.sources import tiff
+from orgatk.sources.folder import absolute
+from orgatk.sources.images import ImageFile, is_tiff, open_picture, reading
 
 FLAT_SHARE, FLAT_IF_NAMED = 0.9, 0.7
 BORDER_SHARE = 0.6

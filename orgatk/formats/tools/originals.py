@@ -6,9 +6,10 @@ from pathlib import Path
 
 from orgatk.data.footprint import fingerprint
 from orgatk.errors import OrgatkError, UnreadableImageError
-from orgatk.formats import folder, links
+from orgatk.formats import links
 from orgatk.formats.datasets import pixels_in
 from orgatk.formats.tools.stamp import Stamp
+from orgatk.sources import folder
 
 FOLDERS_TO_TRY = 200
 

@@ -7,17 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from orgatk.choices import SourceFormat
+from orgatk.choices import PIPE, SourceFormat
+from orgatk.curation.merging import union
 from orgatk.data.dataset import Dataset
 from orgatk.errors import OrgatkError
-from orgatk.formats import coco, datasets, folder, hdf5
-from orgatk.formats.copies import by_products_among, exported_categories
-from orgatk.formats.images import SUFFIXES
+from orgatk.formats import coco, datasets, hdf5
 from orgatk.formats.json_file import parsing
-from orgatk.formats.merging import combined
 from orgatk.formats.tools import geojson, imagej, isat, label_studio, labelme, labels, yolo
 from orgatk.formats.tools.importing import Hints, assemble
 from orgatk.formats.tools.sheet import Sheet
+from orgatk.outputs.copies import by_products_among, exported_categories
+from orgatk.sources import folder
+from orgatk.sources.images import SUFFIXES
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ def read_any(
 ) -> tuple[Dataset, str]:
     """The data set and its format, which `stated` settles where there is doubt."""
     for path in source, hints.images:
-        if path and path != datasets.STDIN:
+        if path and path != PIPE:
             datasets.require(path)
     if source.suffix.lower() in yolo.YAML_SUFFIXES:
         source, stated = source.parent, "yolo"
@@ -49,7 +50,7 @@ def read_any(
         return folder.read([source], hints.view), kind
     if kind == "coco":
         parts = [_coco(path, document, hints) for path, document in found[kind].items()]
-        return parts[0] if len(parts) == 1 else combined(parts, str(source)), kind
+        return parts[0] if len(parts) == 1 else union(parts, str(source)), kind
     hints = replace(hints, categories=exported_categories(folder.common_root([source])))
     sheets = list(_sheets(kind, found[kind], hints))
     return assemble(

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from orgatk.data.view import View
-from orgatk.formats.images import SIDEWAYS, ImageSource
 from orgatk.formats.tools.sheet import Outline, Sheet
+from orgatk.sources.images import SIDEWAYS, ImageSource
 
 
 def was_shown_turned(pixels: ImageSource, sheet: Sheet) -> bool:

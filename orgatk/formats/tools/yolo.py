@@ -12,10 +12,11 @@ import yaml
 
 from orgatk.data.dataset import ORGANOID
 from orgatk.data.mask import Mask
-from orgatk.data.outlines import edge_polygons, filled, ring_of
 from orgatk.errors import OrgatkError
-from orgatk.formats import folder, json_file
+from orgatk.formats import json_file
 from orgatk.formats.tools.sheet import ALL_FORMATS, IGNORE, Draft, Outline, Sheet, Size
+from orgatk.geometry.outlines import edge_polygons, filled, ring_of
+from orgatk.sources import folder
 
 YAML_SUFFIXES = {".yaml", ".yml"}
 NAME_LISTS = "classes.txt", "obj.names"

@@ -13,12 +13,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from orgatk.models.card import Card
 from orgatk.models.device import in_few_shapes, working_type
 from orgatk.models.diskmask.disks import STRIDE, Disks, kept_apart, peaks
 from orgatk.models.diskmask.encoder_decoder import EncoderDecoder
 from orgatk.models.pooling import Pooler, pixel_pooler
 from orgatk.models.pretrained import INPUT_GAIN
-from orgatk.models.segmenter import Batch, Card, Detections, Segmenter
+from orgatk.models.segmenter import Batch, Detections, Segmenter
 from orgatk.models.soft_masks import SoftMasks, soft_iou
 from orgatk.presets import DiskMaskConfig
 
@@ -52,10 +53,15 @@ class DiskMask(Segmenter):
 
     def __init__(self, config: DiskMaskConfig, card: Card) -> None:
         super().__init__(config, card)
-        channels, features = card.framing.channels, config.context_channels + config.pool_channels
+        channels, features = (
+            card.preprocessing.channels,
+            config.context_channels + config.pool_channels,
+        )
         self.parts = [len(card.categories), 1, features]
         # Larger objects are sub-sampled, since every window is decoded at this one size.
-        self.window = min(max(16 * math.ceil(card.framing.length / 16), 48), config.largest_window)
+        self.window = min(
+            max(16 * math.ceil(card.preprocessing.length / 16), 48), config.largest_window
+        )
         self.enconet = EncoderDecoder(config.backbone, channels, 0, (64, 48), sum(self.parts))
         self.deconet = EncoderDecoder(config.backbone, channels, features + 1, (64, 32, 16), 1)
 
@@ -71,7 +77,7 @@ class DiskMask(Segmenter):
         disks, reach, described = self.enconet(INPUT_GAIN * shading).split(self.parts, 1)
         return Maps(
             LOGIT_GAIN * disks + DISK_PRIOR,
-            reach[:, 0] + math.log(self.card.framing.length / 2),
+            reach[:, 0] + math.log(self.card.preprocessing.length / 2),
             Pooler({STRIDE: described}, self.window),
             pixel_pooler(shading, self.window),
         )

@@ -59,4 +59,6 @@ class BoxHead(nn.Module):
 
     @staticmethod
     def box_loss(offsets: Tensor, boxes: Tensor, truths: Tensor, weights: Tensor) -> Tensor:
-        return 2 * box_ops.box_loss(offsets, box_ops.offsets_to(truths, boxes), weights, beta=0.03)
+        return 2 * box_ops.box_loss(
+            offsets, box_ops.encode_deltas(truths, boxes), weights, beta=0.03
+        )

@@ -34,12 +34,12 @@ def areas(boxes: Tensor) -> Tensor:
     return width * height
 
 
-def offsets_to(targets: Tensor, boxes: Tensor) -> Tensor:
+def encode_deltas(targets: Tensor, boxes: Tensor) -> Tensor:
     shift = (centres(targets) - centres(boxes)) / sides(boxes)
     return torch.cat([shift, (sides(targets) / sides(boxes)).log()], -1)
 
 
-def moved(boxes: Tensor, offsets: Tensor) -> Tensor:
+def decode_deltas(boxes: Tensor, offsets: Tensor) -> Tensor:
     extents = sides(boxes)
     centre = centres(boxes) + offsets[..., :2] * extents
     half = extents * offsets[..., 2:].clamp(max=MAX_LOG_GROWTH).exp() / 2
@@ -54,7 +54,7 @@ def clipped(boxes: Tensor, size: tuple[int, int]) -> Tensor:
 
 
 def jittered(boxes: Tensor, spread: float) -> Tensor:
-    return moved(boxes, spread * torch.randn_like(boxes))
+    return decode_deltas(boxes, spread * torch.randn_like(boxes))
 
 
 def shared_areas(first: Tensor, second: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.ops import batched_nms
 
+from orgatk.models.card import Card
 from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.models.maskrcnn.backbone import Pyramid, Trunk
 from orgatk.models.maskrcnn.box_head import BoxHead
@@ -17,13 +18,7 @@ from orgatk.models.maskrcnn.mask_heads import Poolers, mask_head
 from orgatk.models.maskrcnn.proposals import AnchorScores, ProposalNetwork
 from orgatk.models.maskrcnn.unmixing import UnmixingBranch
 from orgatk.models.pooling import Pooler, pixel_pooler
-from orgatk.models.segmenter import (
-    Batch,
-    Card,
-    Decomposition,
-    Detections,
-    Segmenter,
-)
+from orgatk.models.segmenter import Batch, Decomposition, Detections, Segmenter
 from orgatk.models.soft_masks import SoftMasks, grown, hard_iou, sides, soft_iou
 from orgatk.presets import MaskRCNNConfig
 
@@ -45,12 +40,11 @@ class Features(NamedTuple):
 class MaskRCNN(Segmenter):
     architecture = "maskrcnn"
     config_type = MaskRCNNConfig
-    unmixes = True
     config: MaskRCNNConfig
 
     def __init__(self, config: MaskRCNNConfig, card: Card) -> None:
         super().__init__(config, card)
-        channels = card.framing.channels
+        channels = card.preprocessing.channels
         self.backbone = Trunk(config, channels)
         self.pyramid = Pyramid(config, self.backbone.widths)
         self.proposer = ProposalNetwork(config)
@@ -71,7 +65,7 @@ class MaskRCNN(Segmenter):
     def widened(self, card: Card) -> "MaskRCNN":
         """From a model of grey images and one category, one that gives the same for any."""
         model, weights = MaskRCNN(self.config, card), self.state_dict()
-        channels, classes = card.framing.channels, len(card.categories)
+        channels, classes = card.preprocessing.channels, len(card.categories)
         for name, wanted in model.state_dict().items():
             own = weights[name]
             if own.shape != wanted.shape and own.ndim == 4:  # The picture is a layer's first input.
@@ -97,7 +91,7 @@ class MaskRCNN(Segmenter):
         logits, offsets = self.box_head(pool.features, boxes, images)
         scores, classes = logits.sigmoid().max(1)
         likely = (scores >= min_score).nonzero()[:, 0]
-        boxes = box_ops.clipped(box_ops.moved(boxes, offsets)[likely], size)
+        boxes = box_ops.clipped(box_ops.decode_deltas(boxes, offsets)[likely], size)
         scores, classes, images = scores[likely], classes[likely], images[likely]
         kept = batched_nms(boxes, scores, images, self.config.box_nms_iou)
         masks, quality = self._draw(pool, boxes[kept], images[kept])
@@ -118,7 +112,7 @@ class MaskRCNN(Segmenter):
         boxes = children.boxes()
         for _ in range(CHILD_REFINEMENTS):
             logits, offsets = self.box_head(pool.features, boxes, images)
-            boxes = box_ops.clipped(box_ops.moved(boxes, offsets), size)
+            boxes = box_ops.clipped(box_ops.decode_deltas(boxes, offsets), size)
         likelihood, classes = logits.sigmoid().max(1)
         if self.config.redraw_children:
             sure = torch.where(merged[parents] >= 0.5, SURE_IF_MERGED, SURE_IF_COMPANY)
@@ -150,7 +144,7 @@ class MaskRCNN(Segmenter):
         losses["box"] = self.box_head.box_loss(offsets, rois, true_boxes[match], weights[positive])
 
         # The mask head learns from boxes like those it will be given, and from nearly true ones.
-        refined = box_ops.moved(rois, offsets.detach())
+        refined = box_ops.decode_deltas(rois, offsets.detach())
         fit = box_ops.ious(refined[:, None], true_boxes[match, None]).flatten()
         still_fits = (fit >= POSITIVE_IOU).nonzero()[:, 0]
         boxes = torch.cat([box_ops.jittered(true_boxes, MASK_BOX_JITTER), refined[still_fits]])

@@ -66,7 +66,7 @@ class ProposalNetwork(nn.Module):
         most = math.ceil(self.config.proposals * max(size[0] * size[1] / 256**2, 1))
         logits, best = scores.logits.topk(min(CANDIDATES_PER_PROPOSAL * most, len(scores.anchors)))
         offsets = scores.offsets.take_along_dim(best[..., None], 1)
-        boxes = box_ops.clipped(box_ops.moved(scores.anchors[best], offsets), size)
+        boxes = box_ops.clipped(box_ops.decode_deltas(scores.anchors[best], offsets), size)
         image, rank = (logits.sigmoid() >= min_objectness).nonzero().unbind(1)
         kept = batched_nms(boxes[image, rank], logits[image, rank], image, NMS_IOU)
         proposed = torch.zeros_like(best).index_put_((image[kept], rank[kept]), best.new_ones(()))
@@ -81,7 +81,7 @@ class ProposalNetwork(nn.Module):
         total = (errors * weights[:, None] * (positive | negative)).sum()
         image, anchor = positive.nonzero().unbind(1)
         objects = weights[image].sum().clamp(min=4 * weights.max())
-        targets = box_ops.offsets_to(truths[image, match[image, anchor]], scores.anchors[anchor])
+        targets = box_ops.encode_deltas(truths[image, match[image, anchor]], scores.anchors[anchor])
         offsets = scores.offsets[image, anchor]
         return {
             "rpn_class": self.config.objectness_weight * total / objects,

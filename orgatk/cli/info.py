@@ -1,0 +1,3 @@
+def info() -> None:
+    """Say what is in image files."""
+    raise NotImplementedError

@@ -1,0 +1,3 @@
+def response() -> None:
+    """Fit dose-response curves."""
+    raise NotImplementedError

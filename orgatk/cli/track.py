@@ -1,0 +1,3 @@
+def track() -> None:
+    """Give each organoid one id through time."""
+    raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Data sets cut, joined and tidied."""

@@ -1,0 +1,1 @@
+"""Where masks lie: warps, overlaps and outlines."""

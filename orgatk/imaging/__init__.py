@@ -1,0 +1,1 @@
+"""From a camera's pixels to what a network sees."""

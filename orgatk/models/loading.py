@@ -1,0 +1,35 @@
+"""Open a model on a device. A wrong file is refused before torch is imported."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from orgatk import limits
+from orgatk.errors import OrgatkError
+from orgatk.models.header import read_card, read_header
+
+if TYPE_CHECKING:
+    from orgatk.models.segmenter import Segmenter
+    from orgatk.synthesis.painter import Painter
+
+
+def open_segmenter(path: Path, device: str, diameter: float | None = None) -> "Segmenter":
+    """A `diameter` that the model cannot be brought to is refused too."""
+    preprocessing = read_card(path).preprocessing
+    if diameter and not 1 / limits.ZOOM <= diameter / preprocessing.diameter <= limits.ZOOM:
+        raise OrgatkError(
+            f"--diameter {diameter:g} is over {limits.ZOOM} times away from the "
+            f"{preprocessing.diameter:g} px of {path}. Give it in pixels."
+        )
+
+    from orgatk.models.device import choose_device
+    from orgatk.models.model_file import load_segmenter
+
+    return load_segmenter(path, choose_device(device))
+
+
+def open_painter(path: Path, device: str) -> "Painter":
+    read_header(path, "generator")
+    from orgatk.models.device import choose_device
+    from orgatk.synthesis.painter import load_painter
+
+    return load_painter(path, choose_device(device))

@@ -1,0 +1,1 @@
+"""Files that are written whole, and known for orgatk's own."""

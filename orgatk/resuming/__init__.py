@@ -1,0 +1,1 @@
+"""Work that was stopped, or is done already, is not done again."""

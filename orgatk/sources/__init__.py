@@ -1,0 +1,1 @@
+"""Images as planes of the files that cameras and microscopes write."""
