@@ -139,6 +139,10 @@ PosesOpt = Annotated[
         help="Vote over N turns of each image: slower, and more accurate.",
     ),
 ]
+MinScoreOpt = Annotated[
+    float | None,
+    share_option("The lowest score that counts. Without it: the file's threshold.", "SCORE"),
+]
 ShardOpt = Annotated[
     Any,
     typer.Option(metavar="I/N", parser=_shard, help="Do one Nth of the images, for `merge`."),

@@ -242,6 +242,23 @@ class Dataset:
             empty |= {image for image in matches if image.status is not Status.UNREADABLE}
         return self.with_images(i.labeled(()) if i in empty else i for i in self.images)
 
+    def at_threshold(self, min_score: float | None) -> "Dataset":
+        """With another threshold, if one is given. A higher one also holds for mended finds."""
+        if min_score is None:
+            return self
+        if min_score < (self.provenance.min_score or 0):
+            raise OrgatkError(
+                f"{self.name} holds no finds that score under {self.provenance.min_score:g}. "
+                f"Predict again with --min-score {min_score:g}."
+            )
+        raised = min_score > (self.threshold or 0)
+        images = (
+            replace(image, instances=tuple(i for i in image.instances if i.confidence >= min_score))
+            for image in self.images
+        )
+        cut = self.with_images(images).with_provenance(min_score=min_score) if raised else self
+        return replace(cut, threshold=min_score)
+
     def confident(self) -> "Dataset":
         """Without the low-scoring tail that predictions keep for mAP."""
         if not (least := self.threshold):
