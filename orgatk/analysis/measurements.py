@@ -1,82 +1,57 @@
 """Every object's numbers."""
 
-import logging
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-
 import numpy as np
 
+from orgatk.analysis.scale import Scale, in_unit
 from orgatk.analysis.shape import DIMENSIONS, Shape, shape_of
-from orgatk.data.dataset import Image, Instance
-from orgatk.errors import UnreadableImageError
+from orgatk.data.dataset import Image
+from orgatk.data.mask import boxes_of
 from orgatk.geometry.overlap import overlapped_shares
 from orgatk.imaging.light import as_channels
 from orgatk.synthesis.appearance import Photometer
 
-log = logging.getLogger(__name__)
 Row = dict[str, str | int | float | bool | None]
+Columns = dict[str, np.ndarray]
 OF_THE_PICTURE = "mean_intensity", "focus"
 
 
-@dataclass(frozen=True)
-class Scale:
-    """The unit of a whole table, and the size in it of each image's pixels."""
+def column_names(unit: str) -> list[str]:
+    """Those that `measurements_of` gives, in "um" or "px"."""
+    shape = (in_unit(n, unit, power) for n, power in zip(Shape._fields, DIMENSIONS, strict=True))
+    return [*shape, *OF_THE_PICTURE, "overlapped_share", "touches_border"]
 
-    unit: str
-    sizes: dict[Image, float]
 
-    @classmethod
-    def of(cls, images: Sequence[Image], pixel_size: float | None = None) -> "Scale":
-        if pixel_size:
-            return cls("um", dict.fromkeys(images, pixel_size))
-        stated = {}
-        for image in images:
-            with suppress(UnreadableImageError):
-                stated[image] = image.pixels.pixel_size() if image.pixels else None
-        known = {size for size in stated.values() if size}
-        # An image that has gone is taken to be like the others, where those all agree.
-        usual = min(known) if len(known) == 1 else None
-        sizes = {image: size for image in images if (size := stated.get(image, usual))}
-        if sizes and len(sizes) == len(images):
-            return cls("um", sizes)
-        if sizes:
-            plain = next(image.name for image in images if image not in sizes)
-            log.warning("%s has no calibration, so all is in pixels. See --pixel-size", plain)
-        elif gone := [image.name for image in images if image not in stated]:
-            log.warning("%s cannot be asked for its calibration, so all is in pixels", gone[0])
-        return cls("px", dict.fromkeys(images, 1))
+def measurements_of(
+    image: Image, pixels: np.ndarray | None = None, pixel_size: float | None = None
+) -> Columns:
+    """An array for each column, with an entry for each of the image's objects.
 
-    def named(self, quantity: str, power: float) -> str:
-        return quantity + ("", f"_{self.unit}", f"_{self.unit}2")[int(power)]
-
-    @property
-    def columns(self) -> list[str]:
-        shape = map(self.named, Shape._fields, DIMENSIONS)
-        return [*shape, *OF_THE_PICTURE, "overlapped_share", "touches_border"]
+    Sizes are in µm if `pixel_size` is given, and otherwise in pixels. Without `pixels`, the
+    columns that need them are NaN.
+    """
+    masks = [instance.mask for instance in image.objects]
+    shapes = np.reshape([shape_of(mask) for mask in masks], (-1, len(DIMENSIONS)))
+    shapes = shapes * (pixel_size or 1) ** np.array(DIMENSIONS)
+    seen = np.full((len(masks), 2), np.nan)
+    if pixels is not None and masks:
+        grey, photometer = as_channels(pixels, 1, keep_missing=True), Photometer(image, pixels)
+        seen[:] = [(_mean(grey[m.slices][m.pixels]), photometer(m).focus) for m in masks]
+    values = *shapes.T, *seen.T, overlapped_shares(masks), touch_border(image)
+    return dict(zip(column_names("um" if pixel_size else "px"), values, strict=True))
 
 
 def measure_objects(image: Image, pixels: np.ndarray | None, scale: Scale) -> list[Row]:
-    """A row for each object. Without `pixels`, what needs them is None."""
-    masks, columns = [instance.mask for instance in image.objects], scale.columns
-    factors = [scale.sizes[image] ** power for power in DIMENSIONS]
-    seen: list[tuple[float | None, float | None]] = [(None, None)] * len(masks)
-    if pixels is not None and masks:
-        grey, photometer = as_channels(pixels, 1, keep_missing=True), Photometer(image, pixels)
-        seen = [(_mean(grey[m.slices][m.pixels]), photometer(m).focus) for m in masks]
-    rows: list[Row] = []
-    for instance, light, share in zip(image.objects, seen, overlapped_shares(masks), strict=True):
-        shape = (a * b for a, b in zip(shape_of(instance.mask), factors, strict=True))
-        values = *shape, *light, float(share), touches_border(instance, image)
-        rows.append(dict(zip(columns, values, strict=True)))
-    return rows
+    columns = measurements_of(image, pixels, scale.pixel_size(image))
+    cells = ([None if v != v else v for v in column.tolist()] for column in columns.values())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
 
 
-def _mean(levels: np.ndarray) -> float | None:
+def _mean(levels: np.ndarray) -> float:
     numbers = levels[np.isfinite(levels)]
-    return float(numbers.mean()) if len(numbers) else None
+    return float(numbers.mean()) if len(numbers) else np.nan
 
 
-def touches_border(instance: Instance, image: Image) -> bool:
-    left, top, right, bottom = instance.mask.box
-    return bool(left <= 0 or top <= 0 or right >= image.width or bottom >= image.height)
+def touch_border(image: Image) -> np.ndarray:
+    """Whether each of its objects does."""
+    boxes = boxes_of([instance.mask for instance in image.objects])
+    return (boxes[:, :2] <= 0).any(1) | (boxes[:, 2:] >= (image.width, image.height)).any(1)

@@ -6,7 +6,8 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from orgatk.analysis.measurements import Row, Scale, measure_objects, touches_border
+from orgatk.analysis.measurements import Row, measure_objects
+from orgatk.analysis.scale import Scale, in_unit
 from orgatk.curation.fields import fields_of
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.errors import OrgatkError, UnreadableImageError
@@ -112,7 +113,7 @@ class Tables:
 
     @property
     def _total_columns(self) -> list[str]:
-        return ["count", *(self.scale.named(name, 2) for name in AREAS)]
+        return ["count", *(in_unit(name, self.scale.unit, 2) for name in AREAS)]
 
     def _totals(self, images: Sequence[Image], kind: str = "") -> Row:
         """A sum that lacks an image would pass for a sparser well, so it is not given.
@@ -123,8 +124,8 @@ class Tables:
         for image in (image for image in images if image.is_outlined):
             of_kind = (i for i in image.objects if kind in ("", self.names[i.category]))
             masks = [instance.mask for instance in of_kind if self._counts(instance, image)]
-            areas += [mask.area * self.scale.sizes[image] ** 2 for mask in masks]
-            covered += covered_area(masks) * self.scale.sizes[image] ** 2
+            areas += [mask.area * self.scale.pixel_area(image) for mask in masks]
+            covered += covered_area(masks) * self.scale.pixel_area(image)
         whole = all(
             image.is_outlined and (image.objects or not image.is_unexplained) for image in images
         )
@@ -133,7 +134,9 @@ class Tables:
         return dict(zip(self._total_columns, (*sums, median), strict=True))
 
     def _counts(self, instance: Instance, image: Image) -> bool:
-        return not (self.exclude_border and touches_border(instance, image))
+        left, top, right, bottom = instance.mask.box
+        inside = left > 0 and top > 0 and right < image.width and bottom < image.height
+        return inside or not self.exclude_border
 
 
 def _status(image: Image) -> str:
