@@ -14,6 +14,10 @@ class OrgatkError(Exception):
     """Its message names the file, the cause and the remedy, and is shown without a traceback."""
 
 
+class ArgumentError(OrgatkError, ValueError):
+    """A Python call was given a value that it cannot use."""
+
+
 class UnreadableImageError(OrgatkError):
     """One image is missing or broken. Work on a batch can go on without it."""
 

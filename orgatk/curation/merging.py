@@ -33,11 +33,7 @@ def merged(parts: Sequence[Dataset]) -> Dataset:
 
 def union(parts: Sequence[Dataset], name: str) -> Dataset:
     """Categories match by name. An image's later entry wins, if that knows as much."""
-    names = spellings(category.name for part in parts for category in part.used_categories())
-    categories = (
-        tuple(Category(*entry) for entry in enumerate(names.values(), 1)) or parts[0].categories
-    )
-    root = _common_root(parts)
+    categories, root = common_categories(parts), _common_root(parts)
     images: dict[object, Image] = {}
     folders: dict[str, Path] = {}
     repeated = 0
@@ -54,6 +50,12 @@ def union(parts: Sequence[Dataset], name: str) -> Dataset:
     if repeated:
         log.warning("%d images are labelled twice, and keep the later labels", repeated)
     return Dataset(tuple(images.values()), categories, name, root)
+
+
+def common_categories(parts: Sequence[Dataset]) -> tuple[Category, ...]:
+    """One for each name that any of them uses."""
+    names = spellings(category.name for part in parts for category in part.used_categories())
+    return tuple(Category(*entry) for entry in enumerate(names.values(), 1)) or parts[0].categories
 
 
 def _common_root(parts: Sequence[Dataset]) -> Path | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from orgatk import limits
 from orgatk.data.dataset import Dataset
+from orgatk.errors import OrgatkError
 from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.imaging.softness import softness_of
 
@@ -21,6 +22,11 @@ def zoomed(
 
     The first and last are recorded as a diameter. Images that have a zoom already keep it.
     """
+    if diameter and not 1 / limits.ZOOM <= diameter / preprocessing.diameter <= limits.ZOOM:
+        raise OrgatkError(
+            f"A diameter of {diameter:g} is over {limits.ZOOM} times away from the model's "
+            f"{preprocessing.diameter:g} px. Give --diameter in pixels."
+        )
     if not diameter and all(image.zoom for image in dataset.images):
         return dataset
     dataset = dataset.with_provenance(diameter=None)

@@ -3,6 +3,7 @@
 import itertools
 from copy import deepcopy
 from typing import Any
+from weakref import WeakSet
 
 import torch
 from torch import Tensor, nn
@@ -10,10 +11,16 @@ from torch import Tensor, nn
 from orgatk.models.device import Network
 
 
+_FOLDED: WeakSet[nn.Module] = WeakSet()
+
+
 @torch.no_grad()
 def folded(network: Network) -> Network:
     """A copy that gives the same results in fewer passes over memory, and cannot be trained."""
+    if network in _FOLDED:
+        return network
     network = deepcopy(network).eval().requires_grad_(False)
+    _FOLDED.add(network)
     modules: list[Any] = list(network.modules())
     for module in modules:
         children: list[tuple[str, Any]] = list(module.named_children())

@@ -18,6 +18,7 @@ from orgatk.formats.json_file import parsing
 from orgatk.models.card import Card
 
 FORMAT_VERSION = 2
+MODEL_SUFFIXES = {".safetensors"}
 HEADER_KEY = "orgatk"
 BACKBONES = (
     "convnext_atto.d2_in1k",

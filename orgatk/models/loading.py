@@ -12,15 +12,8 @@ if TYPE_CHECKING:
     from orgatk.synthesis.painter import Painter
 
 
-def open_segmenter(path: Path, device: str, diameter: float | None = None) -> "Segmenter":
-    """A `diameter` that the model cannot be brought to is refused too."""
-    preprocessing = read_card(path).preprocessing
-    if diameter and not 1 / limits.ZOOM <= diameter / preprocessing.diameter <= limits.ZOOM:
-        raise OrgatkError(
-            f"--diameter {diameter:g} is over {limits.ZOOM} times away from the "
-            f"{preprocessing.diameter:g} px of {path}. Give it in pixels."
-        )
-
+def open_segmenter(path: Path, device: str) -> "Segmenter":
+    read_header(path, "segmenter")
     from orgatk.models.device import choose_device
     from orgatk.models.model_file import load_segmenter
 

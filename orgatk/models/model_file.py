@@ -42,8 +42,8 @@ def save_segmenter(model: Segmenter, path: Path, half: bool = False) -> None:
     model.file = reference(path)
 
 
-def load_segmenter(path: Path, device: torch.device | str = "cpu") -> Segmenter:
-    with loading(path, "segmenter") as (header, weights):
+def load_segmenter(path: Path | str, device: torch.device | str = "cpu") -> Segmenter:
+    with loading(path := Path(path), "segmenter") as (header, weights):
         architecture = segmenter_class(header["architecture"])
         config = architecture.config_type(**as_tuples(header["config"]))
         model = architecture(config, Card.parse(header))

@@ -14,7 +14,7 @@ from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
 from orgatk.formats.datasets import read_dataset, read_images
 from orgatk.inference.zoom import zoomed
-from orgatk.models.header import model_to_unmix, read_architecture
+from orgatk.models.header import model_to_unmix, read_architecture, read_card
 from orgatk.models.loading import open_segmenter
 from orgatk.pipeline import destination
 from orgatk.resuming.digest import digest
@@ -42,20 +42,19 @@ def predict(
     dataset = read_images(sources, images, view, pattern)
     dataset.require_some_readable()
     destination.check_dataset(output, sources, [dataset], force)
-    segmenter = open_segmenter(model, device, diameter)
+    dataset = zoomed(dataset, read_card(model).preprocessing, diameter)
 
     from orgatk.inference.predict import predict_dataset
 
     label = partial(
         predict_dataset,
-        model=segmenter,
+        model=open_segmenter(model, device),
         min_score=min_score,
         unmix=not no_unmix,
         tta=poses,
         min_diameter=min_diameter,
     )
     settings = "predict", model, min_score, no_unmix, poses, min_diameter
-    dataset = zoomed(dataset, segmenter.card.preprocessing, diameter)
     return _resumably(label, dataset, settings, output, shard)
 
 
@@ -85,13 +84,13 @@ def pseudo(
     dataset.require_some_readable()
     inputs = dataset, *held_out, *known, labeled, *exclude
     destination.check_dataset(output, sources, inputs, force)
-    teacher = open_segmenter(model, device, diameter)
+    dataset = zoomed(dataset, read_card(model).preprocessing, diameter)
 
     from orgatk.inference.pseudo import pseudo_label
 
     label = partial(
         pseudo_label,
-        model=teacher,
+        model=open_segmenter(model, device),
         box_threshold=box_threshold,
         pixel_threshold=pixel_threshold,
         exclude=held_out,
@@ -101,7 +100,6 @@ def pseudo(
         seed=seed,
     )
     settings = "pseudo", model, box_threshold, pixel_threshold, poses, *held_out, *known
-    dataset = zoomed(dataset, teacher.card.preprocessing, diameter)
     return _resumably(label, dataset, settings, output, shard, seed)
 
 
@@ -127,7 +125,7 @@ def unmix(
         raise OrgatkError(
             f"{model} is a DiskMask, which has no unmixing heads. Give a Mask R-CNN, or builtin."
         )
-    segmenter = open_segmenter(model, device, dataset.provenance.diameter)
+    segmenter = open_segmenter(model, device)
     dataset = dataset.numbered()
     if shard:
         dataset = shard.of(dataset, digest("unmix", dataset.without_pictures()), dataset.next_id)

@@ -13,7 +13,7 @@ from orgatk.curation.points import require_points
 from orgatk.data.dataset import Dataset
 from orgatk.errors import DivergedError, OrgatkError
 from orgatk.formats.datasets import read_dataset, require
-from orgatk.models.header import read_header, work_of
+from orgatk.models.header import MODEL_SUFFIXES, read_header, work_of
 from orgatk.models.loading import open_painter, open_segmenter
 from orgatk.outputs.atomic import locked
 from orgatk.pipeline import destination
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from orgatk.training.options import TrainingOptions
 
 log = logging.getLogger(__name__)
-MODEL_SUFFIXES = {".safetensors"}
 
 
 def train_teacher(

@@ -1,0 +1,1 @@
+"""The names that `import orgatk` offers: arrays in, and arrays out."""
