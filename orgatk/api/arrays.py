@@ -63,7 +63,9 @@ def as_labels(labels: ArrayLike, name: str, axes: tuple[str, ...]) -> np.ndarray
     array = _numbers(labels, name, kinds="buif")
     if array.ndim != len(axes) or not math.prod(array.shape[-2:]):
         raise ArgumentError(f"{name} has the shape {array.shape}. Give ({', '.join(axes)}).")
-    fractional = array.dtype.kind == "f" and not (np.isfinite(array) & (array == array.round())).all()
+    fractional = (
+        array.dtype.kind == "f" and not (np.isfinite(array) & (array == array.round())).all()
+    )
     if fractional or array.min(initial=0) < 0:
         raise ArgumentError(
             f"{name} has fractional or negative {array.dtype} values. Give whole numbers with 0 "

@@ -1,6 +1,6 @@
 """Training, scoring, tracking and simulating, in one call each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from orgatk.api.arrays import ArrayImage, require_positive, require_within
-from orgatk.api.files import File, Labels, Pictures, dataset_of, each_of, pictures_of
+from orgatk.api.files import File, Labels, Pictures, dataset_of, each_of, pictures_of, with_pictures
 from orgatk.api.instances import UNNAMED, Instances
 from orgatk.api.model import Model
 from orgatk.choices import Architecture, Morphology, Optics, PresetName
@@ -68,23 +68,18 @@ def train(
     with TemporaryDirectory() as scratch:
         work = Path(folder or scratch)
 
-        def stored(given: Any, name: str, as_dataset: Any) -> Path | None:
-            if given is None or isinstance(given, str | PathLike):
-                return None if given is None else Path(given)
-            write_dataset(as_dataset(given), path := Path(scratch, f"{name}.h5"))
-            return path
-
-        labeled = stored(labels, "labels", dataset_of)
+        labeled = _as_file(labels, dataset_of, Path(scratch, "labels.h5"))
+        others = _as_file(unlabeled, pictures_of, Path(scratch, "unlabeled.h5"))
         settings = Settings(
             steps=steps,
             preset=preset,
             arch=arch,
-            val=stored(val, "val", dataset_of),
+            val=_as_file(val, dataset_of, Path(scratch, "val.h5")),
             init=Path(init) if init else None,
             seed=seed,
             device=device,
         )
-        plan = Plan(labeled, work, stored(unlabeled, "unlabeled", pictures_of), None, minutes, settings)
+        plan = Plan(labeled, work, others, None, minutes, settings)
         if problem := plan.contradiction():
             raise ArgumentError(f"Cannot train: {problem}")
         if labeled and not plan.unlabeled:
@@ -146,7 +141,9 @@ def track(
     """
     from orgatk.tracking.tracker import track_dataset
 
-    dataset = dataset_of(f if isinstance(f, Instances) else Instances.from_labels(f) for f in frames)
+    dataset = dataset_of(
+        f if isinstance(f, Instances) else Instances.from_labels(f) for f in frames
+    )
     times = range(len(dataset.images)) if times is None else times
     if len(times) != len(dataset.images) or len(times) < 2 or not (np.diff(times) > 0).all():
         raise ArgumentError(
@@ -190,9 +187,19 @@ def simulate(
     _require_one_of(Morphology, kind=kind)
     _require_one_of(Optics, optics=optics)
     rng = np.random.default_rng([seed, 0])
-    pixels, truth = draw_field(Request(size, objects, overlap, diameter, kind, optics).scene(rng), rng)
+    pixels, truth = draw_field(
+        Request(size, objects, overlap, diameter, kind, optics).scene(rng), rng
+    )
     image = Image(UNNAMED, size, size, ArrayImage(pixels), tuple(truth))
     return Instances(Dataset((image,), name=UNNAMED).with_provenance(simulated=True))
+
+
+def _as_file(given: Any, as_dataset: Callable[[Any], Dataset], path: Path) -> Path | None:
+    """The stages read files, so what is in memory is written to `path`."""
+    if given is None or isinstance(given, str | PathLike):
+        return None if given is None else Path(given)
+    write_dataset(with_pictures(as_dataset(given)), path)
+    return path
 
 
 def _require_one_of(choices: Any, **values: str | None) -> None:

@@ -62,7 +62,7 @@ def write(images: Instances | Iterable[Instances], path: File, *, force: bool = 
     >>> len(orgatk.read("two.json"))
     2
     """
-    dataset = dataset_of(images)
+    dataset = with_pictures(dataset_of(images))
     destination.check_dataset(Path(path), [], [dataset], force)
     destination.emit(dataset, Path(path))
 
@@ -106,7 +106,16 @@ def pictures_of(pictures: Pictures, pixel_size: float | None = None) -> Dataset:
         image = Image(UNNAMED, len(pixels), pixels.shape[1], source, status=Status.UNLABELED)
         return Instances(Dataset((image,), name=UNNAMED))
 
-    return dataset_of(map(unlabeled, pictures))
+    return with_pictures(dataset_of(map(unlabeled, pictures)))
+
+
+def with_pictures(dataset: Dataset) -> Dataset:
+    """Refuses labels that were made without them."""
+    if bare := [place for place, image in enumerate(dataset.images) if not image.pixels]:
+        raise ArgumentError(
+            f"Image {bare[0]} has no picture. Give pixels to Instances.from_labels or from_masks."
+        )
+    return dataset
 
 
 def _named(image: Image, place: int) -> Image:

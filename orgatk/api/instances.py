@@ -194,7 +194,7 @@ class Instances:
         array([400.])
         """
         require_positive(pixel_size=pixel_size)
-        scale = Scale.of([self._image], pixel_size)
+        scale = Scale.of([self._image], pixel_size and float(pixel_size))
         rows = measure_objects(self._image, self.pixels, scale)
         columns = {"category": self.categories, "score": self.scores}
         if self.track_ids.any():

@@ -160,7 +160,9 @@ class Model:
         if not self._segmenter.unmixes:
             raise OrgatkError("DiskMask has no unmixing heads. Use a Mask R-CNN, or Model.load().")
         if not isinstance(labels, Instances):
-            labels = (Instances.from_masks if np.ndim(labels) == 3 else Instances.from_labels)(labels)
+            labels = (Instances.from_masks if np.ndim(labels) == 3 else Instances.from_labels)(
+                labels
+            )
         picture, dataset = as_picture(pixels), labels.to_dataset()
         [image] = dataset.images
         if picture.shape[:2] != (size := (image.height, image.width)):

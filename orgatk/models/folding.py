@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from orgatk.models.device import Network
 
-
 _FOLDED: WeakSet[nn.Module] = WeakSet()
 
 

@@ -3,16 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from orgatk import limits
-from orgatk.errors import OrgatkError
-from orgatk.models.header import read_card, read_header
+from orgatk.models.header import read_header
 
 if TYPE_CHECKING:
     from orgatk.models.segmenter import Segmenter
     from orgatk.synthesis.painter import Painter
 
 
-def open_segmenter(path: Path, device: str) -> "Segmenter":
+def open_segmenter(path: Path, device: str, diameter: float | None = None) -> "Segmenter":
     read_header(path, "segmenter")
     from orgatk.models.device import choose_device
     from orgatk.models.model_file import load_segmenter
