@@ -44,6 +44,7 @@ def convert(
         list[str] | None,
         typer.Option(metavar="GLOB", help="These images hold no objects. Repeatable."),
     ] = None,
+    min_score: opt.MinScoreOpt = None,
     accept: Annotated[
         bool, typer.Option("--accept", help="Take a model's finds as labels, edited or not.")
     ] = False,
@@ -70,6 +71,7 @@ def convert(
         size=(height, width) if size else None,
         view=opt.view(channel, plane),
         empty=empty or (),
+        min_score=min_score,
         accept=accept,
         force=force,
     )

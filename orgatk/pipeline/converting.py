@@ -29,12 +29,15 @@ def convert(
     size: tuple[int, int] | None = None,
     view: View = WHOLE,
     empty: Sequence[str] = (),
+    min_score: float | None = None,
     accept: bool = False,
     force: bool = False,
 ) -> list[str]:
     """`size` is a height and a width. Returns the names of the images that could not be read."""
     hints = Hints(images, view, size, accept, source_format == "masks")
     dataset, recognised = read_any(source, hints, source_format)
+    if min_score is not None:
+        dataset = dataset.at_threshold(min_score).confident().with_provenance(min_score=min_score)
     dataset = (dataset.accepted() if accept else dataset).with_empty(empty)
     _describe(dataset, recognised, images)
     if target:
