@@ -1,6 +1,6 @@
 import gc
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +13,7 @@ from orgatk.errors import SOME_UNREADABLE
 if TYPE_CHECKING:
     from orgatk.pipeline.evaluation import Evaluation
 
-COLUMNS = {
+SCORE_COLUMNS = {
     "map": "mAP",
     "ap50": "AP50",
     "ap75": "AP75",
@@ -23,8 +23,24 @@ COLUMNS = {
     "severe_recall": "Severe recall",
     "ap_dsb50": "AP_dsb",
     "sbd": "SBD",
-    "count_difference": "Count diff.",
+    "min_score": "At score",
 }
+ERROR_COLUMNS = {
+    "count_difference": "Count diff.",
+    "abs_count_difference": "Abs.",
+    "count_bias": "Count %",
+    "sparse_count_bias": "Sparse %",
+    "finds_in_empty": "In empty",
+    "area_bias": "Area %",
+    "recall_small": "Small",
+    "recall_medium": "Medium",
+    "recall_large": "Large",
+}
+LEGEND = """\
+Count diff. is found less true, in objects an image, and Abs. is the same without its sign.
+Count % and Area % are the errors of the totals, and Sparse % that of the sparsest images' count.
+Small (under {small_under_px:.0f} px across), Medium and Large (over {large_over_px:.0f} px) \
+are the percent of such objects found."""
 
 
 def evaluate(
@@ -49,6 +65,10 @@ def evaluate(
         Path | None,
         opt.path_option("--picture", "FILE", "Draw the outlines of four images to a PNG."),
     ] = None,
+    per_image: Annotated[
+        Path | None,
+        opt.path_option("--per-image", "FILE", "Write each image's counts and scores to a CSV."),
+    ] = None,
     no_unmix: opt.NoUnmixOpt = False,
     diameter: opt.DiameterOpt = None,
     skip_bad: opt.SkipBadOpt = False,
@@ -58,7 +78,8 @@ def evaluate(
     """Score predictions, or a model, against labels.
 
     Gives mAP, AP50, AP75, F1, Dice, AJI, severe recall, AP_dsb and symmetric best Dice in percent,
-    and the mean difference in count: a row for each model. --json adds AP_dsb at each IoU.
+    with a row for each model. A second table has the errors in count and area, and the recall of
+    small, medium and large objects. --json adds AP_dsb at each IoU.
     """
     from orgatk.pipeline.evaluation import evaluate_files
 
@@ -75,6 +96,7 @@ def evaluate(
             min_score=min_score,
             severe=severe,
             picture=picture,
+            per_image=per_image,
             no_unmix=no_unmix,
             diameter=diameter,
             device=device,
@@ -91,13 +113,35 @@ def evaluate(
 
 
 def print_scores(results: Sequence["Evaluation"]) -> None:
-    keys = [key for key in COLUMNS if key in results[0].scores]
-    rows = [
-        (
-            result.name,
-            *("NA" if result.scores[key] is None else f"{result.scores[key]:.1f}" for key in keys),
-            f"{result.min_score:g}",
-        )
-        for result in results
-    ]
-    print_table(("", *(COLUMNS[key] for key in keys), "At score"), rows)
+    names = _short_names([result.name for result in results])
+    _print_columns(results, names, SCORE_COLUMNS)
+    print()
+    _print_columns(results, names, ERROR_COLUMNS)
+    print()
+    print(LEGEND.format(**results[0].scores))
+
+
+def _print_columns(
+    results: Sequence["Evaluation"], names: Sequence[str], columns: Mapping[str, str]
+) -> None:
+    each = [result.scores | {"min_score": result.min_score} for result in results]
+    keys = [key for key in columns if any(key in scores for scores in each)]
+    rows = (
+        (name, *(_cell(key, scores.get(key)) for key in keys))
+        for name, scores in zip(names, each, strict=True)
+    )
+    print_table(("", *(columns[key] for key in keys)), rows)
+
+
+def _cell(key: str, value: float | None) -> str:
+    if value is None:
+        return "NA"
+    if key == "min_score":
+        return f"{value:g}"
+    return f"{value:+.1f}" if key.endswith("_bias") or key == "count_difference" else f"{value:.1f}"
+
+
+def _short_names(names: Sequence[str]) -> list[str]:
+    """Without their folders, unless only those tell them apart."""
+    short = [Path(name).name for name in names]
+    return short if len(set(short)) == len(set(names)) else list(names)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +12,13 @@ from orgatk.choices import TAIL_SCORE
 from orgatk.curation.points import with_points
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import OrgatkError
+from orgatk.formats import csv_file
 from orgatk.formats.datasets import read_dataset, read_predictions
 from orgatk.inference.zoom import zoomed
 from orgatk.metrics.matching import Comparison
 from orgatk.metrics.pairing import pair_images, scorable, warn_of_training_images
 from orgatk.metrics.segmentation import score
+from orgatk.metrics.tally import IMAGE_COLUMNS, Tally
 from orgatk.models.header import read_card, recorded_model
 from orgatk.models.loading import open_segmenter
 from orgatk.outputs.atomic import write_whole
@@ -32,6 +34,7 @@ log = logging.getLogger(__name__)
 RANKED_SCORES = "map", "ap50", "ap75"
 UNKNOWN_THRESHOLD = 0.5
 PICTURED_IMAGES = 4
+VIEW_COLUMNS = "scene", "time", "channel", "plane"
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,20 @@ class Evaluation:
     name: str
     min_score: float
     scores: dict[str, Any]
-    """In percent. Those that need the low-scoring finds are None without them."""
+    """By the keys in docs/scores.md. mAP is None without the low-scoring finds."""
     predicted: dict[Image, Image]
     """By the image of the truth."""
     is_whole: bool
     """False if some images could not be read, and were left out."""
+    comparison: Comparison = field(repr=False)
+
+    def per_image(self) -> list[dict[str, Any]]:
+        """A row of counts, areas and scores for each image that was scored."""
+        rows = Tally(self.comparison, self.min_score).by_image()
+        return [
+            {"predictions": self.name, "image": image.name, **image.view.record(), **row}
+            for image, row in zip(self.predicted, rows, strict=True)
+        ]
 
 
 def evaluate_files(
@@ -54,6 +66,7 @@ def evaluate_files(
     min_score: float | None = None,
     severe: bool = False,
     picture: Path | None = None,
+    per_image: Path | None = None,
     no_unmix: bool = False,
     diameter: float | None = None,
     device: str = "auto",
@@ -67,6 +80,8 @@ def evaluate_files(
         labels.require_some_readable()
     if picture:
         destination.check(picture, {".png"}, [whole])
+    if per_image:
+        destination.check(per_image, {".csv"}, [truth, predictions])
     for segmenter in [open_segmenter(path, device, diameter) for path in model]:
         found.append(predictions_to_score(labels, segmenter, min_score, not no_unmix, diameter))
     results = [evaluate(labels, each, min_score, severe) for each in found]
@@ -74,6 +89,9 @@ def evaluate_files(
         write_picture(results, picture)
         note_copies(picture.parent, [picture.name])
         log.info("Wrote %s", picture)
+    if per_image:
+        write_per_image(results, per_image)
+        log.info("Wrote %s", per_image)
     return results
 
 
@@ -117,9 +135,8 @@ def evaluate(
             *(predicted.name, TAIL_SCORE),
         )
         scores |= dict.fromkeys(RANKED_SCORES)
-    return Evaluation(
-        predicted.name, min_score, scores, dict(pairs), len(pairs) == len(truth.images)
-    )
+    is_whole = len(pairs) == len(truth.images)
+    return Evaluation(predicted.name, min_score, scores, dict(pairs), is_whole, comparison)
 
 
 def _lacks_its_tail(predicted: Dataset) -> bool:
@@ -129,6 +146,12 @@ def _lacks_its_tail(predicted: Dataset) -> bool:
     unrecorded = lowest if lowest >= predicted.threshold else 0
     kept_from = predicted.provenance.min_score
     return (unrecorded if kept_from is None else kept_from) > TAIL_SCORE
+
+
+def write_per_image(evaluations: Sequence[Evaluation], path: Path) -> None:
+    rows = [row for each in evaluations for row in each.per_image()]
+    axes = [axis for axis in VIEW_COLUMNS if any(axis in row for row in rows)]
+    csv_file.write(path, ["predictions", "image", *axes, *IMAGE_COLUMNS], rows)
 
 
 def write_picture(evaluations: Sequence[Evaluation], path: Path) -> None:

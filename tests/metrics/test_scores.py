@@ -14,6 +14,8 @@ from orgatk.metrics.segmentation import best_threshold
 from orgatk.pipeline.evaluation import evaluate
 from tests.helpers import coco_document, dataset_of, disc, image_of, save_json, square
 
+SHARES = "map", "ap50", "ap75", "f1", "dice", "aji", "severe_recall", "ap_dsb", "sbd"
+
 
 def scores(true_masks, masks, confidences=None, size=(64, 64), **options):
     found = image_of(masks, size=size, scores=confidences)
@@ -25,14 +27,15 @@ def scores(true_masks, masks, confidences=None, size=(64, 64), **options):
 def test_300_perfect_masks_score_100():
     masks = [square(4 * (n % 20), 8 * (n // 20), 6) for n in range(300)]
     result = scores(masks, masks, size=(128, 128))
-    assert result.pop("count_difference") == result.pop("abs_count_difference") == 0
-    assert set(result.values()) == {100}
+    assert {result[key] for key in SHARES} == {100}
+    assert result["abs_count_difference"] == result["count_bias"] == result["area_bias"] == 0
 
 
 def test_no_predictions_score_0():
     result = scores([square(0, 0, 6), square(1, 1, 6)], [])
-    assert (result.pop("count_difference"), result.pop("abs_count_difference")) == (-2, 2)
-    assert set(result.values()) == {0}
+    assert {result[key] for key in SHARES} == {0}
+    assert (result["count_difference"], result["abs_count_difference"]) == (-2, 2)
+    assert result["count_bias"] == result["area_bias"] == -100
 
 
 def test_each_score_on_a_case_worked_by_hand():
