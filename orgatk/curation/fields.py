@@ -7,24 +7,40 @@ from orgatk.data.dataset import Image
 from orgatk.errors import OrgatkError
 
 Fields = dict[str, str]
+STACK_AXES = "channel", "z"
 _WELL = re.compile(r"(?<![A-Za-z0-9])(A[A-F]|[A-Z])[-_]?(0?[1-9]|[1-3]\d|4[0-8])(?![A-Z0-9])")
 LAST_USUAL_ROW = "P"
 """Later rows exist only on plates of 1,536 wells, and T01 or Z03 is far likelier to be an axis."""
 
 
 def fields_of(images: Sequence[Image], pattern: re.Pattern[str] | None) -> list[Fields]:
-    """The pattern's named groups. With none, the well, if every path plainly names just one."""
-    if pattern is None:
-        wells = _wells([image.name for image in images])
-        return [{"well": well} for well in wells] if wells else [{} for _ in images]
+    """The pattern's named groups, and the scene and well that a file gives. All have the same keys.
+
+    Where the pattern names nothing but axes, or there is none, a well is also taken from the paths,
+    if every one plainly names just one. The axes of a stack that has been joined are no fields.
+    """
+    fields = [matched(image.name, pattern).groupdict("") if pattern else {} for image in images]
+    if all(image.view.files for image in images):
+        fields = [{key: v for key, v in own.items() if key not in STACK_AXES} for own in fields]
+    only_axes = not pattern or pattern.groupindex.keys() <= {*STACK_AXES, "time"}
+    in_paths = (only_axes and _wells([image.name for image in images])) or [""] * len(images)
+    stated = {
+        "well": [image.view.well or well for image, well in zip(images, in_paths, strict=True)],
+        "scene": [str(image.view.choices().get("scene", "")) for image in images],
+        "scene_name": [image.view.scene_name or "" for image in images],
+    }
+    for key, values in stated.items():
+        for own, value in zip(fields, values, strict=True) if any(values) else ():
+            own.setdefault(key, value)
+    return fields
+
+
+def matched(name: str, pattern: re.Pattern[str]) -> re.Match[str]:
     if not pattern.groupindex:
         raise OrgatkError(r"--pattern needs a named group, such as '(?P<well>[A-P]\d+)'.")
-    fields = []
-    for image in images:
-        if not (match := pattern.search(image.name)):
-            raise OrgatkError(f"--pattern {pattern.pattern} does not match {image.name}.")
-        fields.append(match.groupdict(""))
-    return fields
+    if not (match := pattern.search(name)):
+        raise OrgatkError(f"--pattern {pattern.pattern} does not match {name}.")
+    return match
 
 
 def _wells(names: Sequence[str]) -> list[str] | None:

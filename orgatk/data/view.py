@@ -1,7 +1,9 @@
 """Which 2D picture of an image file is meant."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
+
+from orgatk.errors import OrgatkError
 
 PROJECTIONS = "min", "max", "focus"
 
@@ -16,27 +18,48 @@ class View:
     scene: int | None = None
     time: int | None = None
     """Indices from 0, where the file has several."""
+    scene_name: str | None = None
+    well: str | None = None
+    """What the file itself calls the scene, and the well that it puts it in."""
+    files: tuple[tuple[str, ...], ...] = ()
+    """A stack saved as many files: each channel's planes, as paths from the image's own folder."""
+    extracted: bool = False
+    """The picture is stored on its own, and the rest says where it was taken from."""
 
     def __post_init__(self) -> None:
-        for name, value, words in ("channel", self.channel, ()), ("plane", self.plane, PROJECTIONS):
-            if not (value is None or value in words or (isinstance(value, int) and value >= 0)):
+        for name, value in self.choices().items():
+            words = PROJECTIONS if name == "plane" else ()
+            if not (value in words or (isinstance(value, int) and value >= 0)):
                 raise ValueError(f"{value!r} is not a {name}")
 
     @classmethod
     def parse(cls, record: dict[str, Any]) -> "View":
-        return cls(**record)
+        files = tuple(tuple(map(str, planes)) for planes in record.get("files", ()))
+        return cls(**record | {"files": files})
 
     @property
     def key(self) -> tuple[object, ...]:
         """What tells it from the other pictures of its file."""
         return self.channel, self.plane, self.scene, self.time
 
+    def choices(self) -> dict[str, int | str]:
+        """The scene, time, channel and plane, where there was one to choose."""
+        names = "scene", "time", "channel", "plane"
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
     def overridden_by(self, asked: "View") -> "View":
         """With the channel and plane that the user has asked for, if they have."""
-        return self if asked == WHOLE else replace(self, channel=asked.channel, plane=asked.plane)
+        changes: dict[str, Any] = asked.choices()
+        view = replace(self, **changes) if changes else self
+        if self.extracted and view != self:
+            raise OrgatkError(
+                "Only one channel and plane of each stack was stored with these outlines. For "
+                "another, give the microscope's own files."
+            )
+        return view
 
     def record(self) -> dict[str, Any]:
-        return {key: v for key, v in asdict(self).items() if v is not None and v is not False}
+        return {key: value for key, value in vars(self).items() if value != getattr(WHOLE, key)}
 
 
 WHOLE = View()
