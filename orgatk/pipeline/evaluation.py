@@ -82,7 +82,7 @@ def evaluate_files(
         destination.check(picture, {".png"}, [whole])
     if per_image:
         destination.check(per_image, {".csv"}, [truth, predictions])
-    for segmenter in [open_segmenter(path, device, diameter) for path in model]:
+    for segmenter in [open_segmenter(path, device) for path in model]:
         found.append(predictions_to_score(labels, segmenter, min_score, not no_unmix, diameter))
     results = [evaluate(labels, each, min_score, severe) for each in found]
     if picture:
