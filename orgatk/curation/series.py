@@ -127,21 +127,22 @@ def _series_names(
         groups = [text for group, text in match.groupdict("").items() if group != "time"]
         folders.append([part for part in folder.split("/") if part not in ("", *groups)])
         stems.append(" ".join(groups) if groups else posixpath.splitext(file)[0])
-    dated = _levels_of_one_time(folders, times)
+    idle = _idle_levels(folders, times)
     return [
-        "/".join([*(part for level, part in enumerate(parts) if level not in dated), stem])
+        "/".join([*(part for level, part in enumerate(parts) if level not in idle), stem])
         for parts, stem in zip(folders, stems, strict=True)
     ]
 
 
-def _levels_of_one_time(folders: Sequence[list[str]], times: Sequence[float]) -> set[int]:
-    """The depths at which each folder holds one time point, as monday/ and friday/ do."""
+def _idle_levels(folders: Sequence[list[str]], times: Sequence[float]) -> set[int]:
+    """The depths at which all share one folder, or each holds one time, as monday/ does."""
     held = defaultdict(set)
     for parts, time in zip(folders, times, strict=True):
         for level, part in enumerate(parts):
             held[level, part].add(time)
     lasting = {level for (level, _), each in held.items() if len(each) > 1}
-    return {level for level, _ in held} - lasting if len(set(times)) > 1 else set()
+    levels = Counter(level for level, _ in held)
+    return {level for level, count in levels.items() if count == 1 or level not in lasting}
 
 
 def _axis_times(images: Sequence[Image]) -> Timeline:
@@ -188,6 +189,11 @@ def _at_interval(timeline: Timeline, text: str) -> Timeline:
 
 
 def _check(dataset: Dataset, moments: Sequence[Moment]) -> None:
+    if len({moment.time for moment in moments}) == 1:
+        raise OrgatkError(
+            f"{dataset.name} has a single time point, and a time-lapse needs two or more. Add the "
+            "other images, or check which part of the names --pattern takes for the time."
+        )
     seen: dict[Moment, Image] = {}
     for image, moment in zip(dataset.images, moments, strict=True):
         if (other := seen.setdefault(moment, image)) is image:
@@ -204,11 +210,6 @@ def _check(dataset: Dataset, moments: Sequence[Moment]) -> None:
         )
     lengths = Counter(moment.series for moment in moments)
     single = [series for series, length in lengths.items() if length == 1]
-    if len({moment.time for moment in moments}) == 1:
-        raise OrgatkError(
-            f"{dataset.name} has a single time point, and a time-lapse needs two or more. Add the "
-            "other images, or check which part of the names --pattern takes for the time."
-        )
     if len(single) == len(lengths):
         raise OrgatkError(
             f"Each field of {dataset.name} has a single time point ({first_few(single)}). Give "
