@@ -1,0 +1,6 @@
+"""What a response can be made of. The command line imports this, so it imports nothing heavy."""
+
+from typing import Literal
+
+Quantity = Literal["area", "count"]
+Readout = Literal["auc", "fold", "final"]
