@@ -2,7 +2,12 @@
 
 PIXELS = 400_000_000
 """In one plane of an image: 20,000 x 20,000."""
+PLANES = 10_000_000
+"""In one scene."""
+IMAGES = 1_000_000
+"""The scenes and time points of one file."""
 STACK_BYTES = 8 << 30
+"""Of a label image with many pages, which is read whole."""
 OBJECTS = 1_000_000
 """In one image."""
 MASK_PIXELS = 1_000_000_000

@@ -1,8 +1,8 @@
 """Read and write a data set in either container, and find its images."""
 
+import logging
 import re
 import sys
-import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,22 +11,35 @@ from pathlib import Path
 from typing import Any
 
 from orgatk.choices import PIPE
-from orgatk.data.dataset import Dataset, Status
+from orgatk.data.dataset import Dataset, Image
 from orgatk.data.view import WHOLE, View
-from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.errors import OrgatkError
 from orgatk.formats import coco, foreign, hdf5, json_file, links
 from orgatk.outputs.atomic import write_whole
 from orgatk.progress import track
 from orgatk.sources import folder
-from orgatk.sources.images import SUFFIXES, ImageFile, ImageSource
-from orgatk.sources.recorded import record_of, with_records, without_records
+from orgatk.sources.images import ImageFile, ImageSource
+from orgatk.sources.joining import joined, unjoined_planes
+from orgatk.sources.opening import FORMAT_NAMES, SUFFIXES, UNSUPPORTED
+from orgatk.sources.recorded import (
+    Recorded,
+    extracted,
+    is_part,
+    record_of,
+    with_records,
+    without_records,
+)
+
+log = logging.getLogger(__name__)
 
 NAMES_TO_TRY = 20
+IMAGE_SUFFIXES = SUFFIXES | UNSUPPORTED
 
 
-def read_dataset(path: Path, images: Path | None = None, view: View = WHOLE) -> Dataset:
+def read_dataset(path: Path | str, images: Path | str | None = None, view: View = WHOLE) -> Dataset:
     """COCO JSON, HDF5, a folder of images, one image, or `-`. `images` overrides the root."""
-    if _is_pictures(path):
+    path, images = Path(path), Path(images) if images else None
+    if is_pictures(path):
         return folder.read([path], view)
     return parse_dataset(read_document(path), path, images, view)
 
@@ -40,11 +53,15 @@ def read_images(
     """One data set, or any number of folders and image files, to be outlined afresh."""
     if len(paths) == 1:
         dataset = without_records(read_dataset(paths[0], images, view))
-    elif other := next((path for path in paths if not _is_pictures(path)), None):
+    elif other := next((path for path in paths if not is_pictures(path)), None):
         raise OrgatkError(f"{other} is not an image or a folder. Give a data set on its own.")
     else:
         dataset = folder.read(paths, view)
-    return dataset.with_provenance(pattern=pattern.pattern) if pattern else dataset
+    if pattern:
+        dataset = joined(dataset, pattern, view).with_provenance(pattern=pattern.pattern)
+    if warning := unjoined_planes(dataset.images):
+        log.warning("%s", warning)
+    return dataset
 
 
 def read_predictions(path: Path, truth: Dataset) -> Dataset:
@@ -62,6 +79,11 @@ def read_document(path: Path) -> Any:
     require(path)
     if path.suffix.lower() in hdf5.SUFFIXES:
         return hdf5.read_document(path)
+    if path.is_file() and path.suffix.lower() != ".json" and not _starts_as_json(path):
+        raise OrgatkError(
+            f"{path} is neither a data set (COCO JSON or HDF5) nor an image ({FORMAT_NAMES}). "
+            "`orgatk convert` reads other tools' labels."
+        )
     return json_file.loads(json_file.read_bytes(path), str(path))
 
 
@@ -81,8 +103,9 @@ def parse_dataset(
     return dataset if own else foreign.as_meant(dataset)
 
 
-def write_dataset(dataset: Dataset, path: Path, sketch: hdf5.Sketch | None = None) -> None:
+def write_dataset(dataset: Dataset, path: Path | str, sketch: hdf5.Sketch | None = None) -> None:
     """HDF5 or JSON, by the suffix. JSON puts images that are only in memory beside itself."""
+    path = Path(path)
     if path.suffix.lower() in hdf5.SUFFIXES:
         hdf5.write(dataset, path, sketch)
         return
@@ -108,8 +131,13 @@ def display_name(path: Path) -> str:
     return "standard input" if path == PIPE else str(path)
 
 
-def _is_pictures(path: Path) -> bool:
-    return path != PIPE and (require(path).is_dir() or path.suffix.lower() in SUFFIXES)
+def is_pictures(path: Path) -> bool:
+    return path != PIPE and (require(path).is_dir() or path.suffix.lower() in IMAGE_SUFFIXES)
+
+
+def _starts_as_json(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(1024).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] in (b"{", b"[")
 
 
 def pixels_in(root: Path, moved: bool = False) -> Callable[[str, View], ImageSource]:
@@ -137,10 +165,11 @@ def _find_root(document: coco.Json, path: Path) -> Path:
 
 
 def _has_a_recorded_picture(place: Path, document: coco.Json) -> bool:
-    with suppress(UnreadableImageError, StopIteration):
+    with suppress(OrgatkError, StopIteration):
         entry = next(entry for entry in document["images"] if "picture" in entry)
-        data = pixels_in(place)(coco.image_name(entry), WHOLE).encoded()
-        return zlib.crc32(data) == entry["picture"]["checksum"]
+        file = pixels_in(place)(coco.image_name(entry), View.parse(entry.get("view", {})))
+        Recorded.parse(file, entry["picture"]).read()
+        return True
     return False
 
 
@@ -155,23 +184,30 @@ def _by_short_names(document: coco.Json, root: Path, places: list[Path]) -> tupl
     return document | {"images": list(entries)}, found[0]
 
 
+def _as_its_own_file(image: Image, stem: str) -> Image:
+    """The pictures of one stack share its name, so each needs another."""
+    if hdf5.has_picture(image) and (image.view.extracted or is_part(image.source)):
+        return replace(extracted(image), name=f"{stem}.tif")
+    return image
+
+
 def _unpack(dataset: Dataset, root: Path) -> Dataset:
     """Write the images under `root`, after checking that none would replace another picture."""
     unpacked = dataset.with_images(replace(i, name=folder.confined(i.name)) for i in dataset.images)
     if len({i.name for i in unpacked.images}) < len({i.name for i in dataset.images}):
         raise OrgatkError(f"{dataset.name} has images whose paths differ only outside {root}.")
-    files = {
-        root / image.name: image.source
-        for image in unpacked.images
-        if image.pixels and image.status is not Status.UNREADABLE
-    }
+    stems = folder.unique_stems(unpacked.images)
+    unpacked = unpacked.with_images(map(_as_its_own_file, unpacked.images, stems))
+    files = {root / i.name: i.source for i in unpacked.images if hdf5.has_picture(i)}
     for path, pixels in files.items():
         if path.exists() and path.read_bytes() != pixels.encoded():
             raise OrgatkError(f"{path} exists, and is another image. Write to another folder.")
     for path in track([path for path in files if not path.exists()], "Writing images"):
         write_whole(path, files[path].encoded())
     written = (
-        replace(i, pixels=ImageFile(root / i.name, i.view)) if i.pixels and not record_of(i) else i
+        replace(i, pixels=ImageFile(root / i.name, i.view))
+        if i.pixels and (i.view.extracted or not record_of(i))
+        else i
         for i in unpacked.images
     )
     return replace(unpacked.with_images(written), root=root)

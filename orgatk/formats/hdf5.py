@@ -1,11 +1,15 @@
-"""HDF5: a COCO document and its image files, byte for byte, in one container."""
+"""HDF5: a COCO document and its images in one container.
+
+A file of one plane is kept byte for byte. Of a stack, only the pictures that are used are kept.
+"""
 
 import io
+import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -17,6 +21,7 @@ from orgatk.formats import coco, json_file
 from orgatk.outputs.atomic import replacing
 from orgatk.progress import track
 from orgatk.sources import images
+from orgatk.sources.recorded import extracted, is_part
 
 SUFFIXES = {".h5", ".hdf5"}
 
@@ -31,10 +36,14 @@ class StoredImage(images.ImageSource):
     view: View = WHOLE
 
     def __str__(self) -> str:
-        return f"{self.name} in {self.container}"
+        return f"{self.name}{images.place_in_file(self.view)} in {self.container}"
 
-    def open(self) -> BinaryIO:
-        return io.BytesIO(_load(self.container, _key("images", self.name)).tobytes())
+    def file_bytes(self) -> bytes:
+        return _load(self.container, _image_key(self.name, self.view)).tobytes()
+
+    def beside(self, name: str, view: View) -> "StoredImage":
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(self.name), name))
+        return StoredImage(self.container, path, view)
 
 
 class _Patient(io.FileIO):
@@ -79,21 +88,29 @@ def read_document(path: Path) -> Any:
 def write(dataset: Dataset, path: Path, sketch: Sketch | None = None) -> None:
     import h5py
 
-    pictured = {
-        image.key: image
+    dataset = dataset.with_images(
+        extracted(image) if has_picture(image) and is_part(image.source) else image
         for image in dataset.images
-        if image.pixels and image.status is not Status.UNREADABLE
-    }
+    )
+    pictured = {image.key: image for image in dataset.images if has_picture(image)}
     with replacing(path) as draft, _Patient(draft, "w+") as stream, h5py.File(stream, "w") as file:
         for image in track(pictured.values(), f"Writing {path.name}"):
             stream.raise_failure()
-            if (key := _key("images", image.name)) not in file:
+            if (key := _image_key(image.name, image.view)) not in file:
                 file[key] = np.frombuffer(image.source.encoded(), np.uint8)
             if sketch:
                 key = _key("sketches", "#".join(str(p) for p in image.key if p is not None))
                 file.create_dataset(key, data=sketch(image), compression="gzip", compression_opts=1)
         document = json_file.dumps(coco.build(dataset, path.parent, root=None))
         file["coco"] = np.frombuffer(document, np.uint8)
+
+
+def has_picture(image: Image) -> bool:
+    return image.pixels is not None and image.status is not Status.UNREADABLE
+
+
+def _image_key(name: str, view: View) -> str:
+    return _key("planes", f"{name}#{view.key}") if view.extracted else _key("images", name)
 
 
 def _key(group: str, name: str) -> str:

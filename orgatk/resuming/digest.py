@@ -1,14 +1,14 @@
 """One short text that changes when any input or setting of some work does."""
 
 import hashlib
-import zlib
 from pathlib import Path
 
 from orgatk.builtin import located
 from orgatk.data.dataset import Dataset, Image
-from orgatk.errors import UnreadableImageError
+from orgatk.errors import AmbiguousStackError, UnreadableImageError
 from orgatk.progress import track
 from orgatk.resuming.packing import packed
+from orgatk.sources.recorded import checksum
 
 
 def digest(*parts: object) -> str:
@@ -29,9 +29,9 @@ def digest(*parts: object) -> str:
 
 
 def picture_stamp(image: Image) -> str:
-    """Its name and a checksum of its file, which is far quicker than decoding it."""
+    """Its name and a checksum of its file, or of its own planes in a stack."""
     try:
-        checksum = image.pixels and zlib.crc32(image.pixels.encoded())
-    except UnreadableImageError:
-        checksum = None
-    return ascii((image.name, image.height, image.width, image.view.record(), checksum))
+        content = image.pixels and checksum(image.pixels)
+    except (UnreadableImageError, AmbiguousStackError):
+        content = None
+    return ascii((image.name, image.height, image.width, image.view.record(), content))

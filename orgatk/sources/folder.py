@@ -1,27 +1,28 @@
-"""Plain image files, as a data set with no labels."""
+"""Image files, as a data set with no labels."""
 
 import logging
 import os
 from collections import Counter, deque
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.data.view import WHOLE, View
-from orgatk.errors import OrgatkError, UnreadableImageError
+from orgatk.errors import OrgatkError, UnreadableImageError, first_few
 from orgatk.outputs.copies import by_products_among, copies_among
-from orgatk.sources import images, tiff
-from orgatk.sources.images import ImageFile
+from orgatk.sources.choosing import Chooser
+from orgatk.sources.images import ImageFile, reading
+from orgatk.sources.opening import FORMAT_NAMES, SUFFIXES, UNSUPPORTED, ZARR, is_zarr
 
 log = logging.getLogger(__name__)
 
 
 def files_in(path: Path, suffixes: Collection[str], dangling: bool = False) -> list[Path]:
     """`path` itself, or the files at any depth below it that are not hidden."""
-    if not path.is_dir():
+    if not is_folder(path):
         return [path]
     found: list[Path] = []
+    stores: list[Path] = []
     visited: set[str] = set()
     # Links wait until the real folders are done, so that a folder is read once, by its own name.
     waiting = deque([path])
@@ -31,15 +32,24 @@ def files_in(path: Path, suffixes: Collection[str], dangling: bool = False) -> l
                 folders.clear()
                 continue
             visited.add(real)
+            if is_zarr(Path(parent)):
+                folders.clear()
+                stores += [Path(parent)] * (ZARR in suffixes)
+                continue
             folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
             waiting += (link for name in folders if (link := Path(parent, name)).is_symlink())
             found += (Path(parent, name) for name in names if not name.startswith("."))
-    return sorted(
+    wanted = (
         file
         for file in found
         if (file.suffix.lower() in suffixes and not _leads_into(file, visited))
         or (dangling and not file.suffix and not file.exists())
     )
+    return sorted([*wanted, *stores])
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_zarr(path)
 
 
 def _leads_into(file: Path, folders: Collection[str]) -> bool:
@@ -60,6 +70,8 @@ def unique_stems(images: Sequence[Image], flat: bool = False) -> list[str]:
     names = (confined(image.name) for image in images)
     paths = [PurePosixPath(name.replace("/", "_") if flat else name) for name in names]
     stems = [str(path.with_suffix("")) for path in paths]
+    digits = len(str(max((image.view.time or 0 for image in images), default=0)))
+    stems = [_with_place(stem, i.view, digits) for stem, i in zip(stems, images, strict=True)]
     types = [path.suffix[1:] for path in paths]
     for endings in types, [image.view.plane for image in images], range(len(images)):
         counts = Counter(stem.casefold() for stem in stems)
@@ -70,6 +82,13 @@ def unique_stems(images: Sequence[Image], flat: bool = False) -> list[str]:
     return stems
 
 
+def _with_place(stem: str, view: View, digits: int) -> str:
+    place = "" if view.scene is None else f"_s{view.scene}"
+    place += f"_{view.well}" if place and (view.well or "").isalnum() else ""
+    place += "" if view.time is None else f"_t{view.time:0{digits}d}"
+    return stem.removesuffix(".ome") + place if place else stem
+
+
 def absolute(path: Path) -> Path:
     """Links are not followed, since a linked image keeps the name that the user gave it."""
     return Path(os.path.normpath(path.absolute()))
@@ -77,7 +96,7 @@ def absolute(path: Path) -> Path:
 
 def common_root(paths: Sequence[Path]) -> Path:
     try:
-        return Path(os.path.commonpath([absolute(p if p.is_dir() else p.parent) for p in paths]))
+        return Path(os.path.commonpath([absolute(p if is_folder(p) else p.parent) for p in paths]))
     except ValueError:
         raise OrgatkError(
             f"{paths[0]} and the rest are on several drives. Give one at a time."
@@ -86,17 +105,28 @@ def common_root(paths: Sequence[Path]) -> Path:
 
 def read(paths: Sequence[Path], view: View = WHOLE) -> Dataset:
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and the rest"
-    files = dict.fromkeys(_photographs_in(paths))
-    if not files:
-        raise OrgatkError(f"{name} holds no PNG, JPEG, TIFF or BMP images.")
-    root = common_root(paths)
-    firsts = (file for file in files if _first_file(file) == file or _first_file(file) not in files)
-    return Dataset(tuple(unlabeled_image(f, root, view) for f in firsts), name=name, root=root)
+    files, root = image_files(paths), common_root(paths)
+    return Dataset(tuple(unlabeled_images(files, root, view)), name=name, root=root)
 
 
-def _photographs_in(paths: Sequence[Path]) -> list[Path]:
+def image_files(paths: Sequence[Path]) -> list[Path]:
     """A link that leads nowhere is among them, so that it is named as unreadable."""
-    files = [absolute(f) for path in paths for f in files_in(path, images.SUFFIXES, dangling=True)]
+    every = (file for path in paths for file in files_in(path, SUFFIXES | UNSUPPORTED, True))
+    files = list(dict.fromkeys(map(absolute, every)))
+    foreign = [file.name for file in files if file.suffix.lower() in UNSUPPORTED]
+    files = [file for file in files if file.suffix.lower() not in UNSUPPORTED]
+    remedy = "Save them as TIFF, which Fiji's Bio-Formats can do"
+    if foreign and not files:
+        raise OrgatkError(f"orgatk cannot open the format of {first_few(foreign)}. {remedy}.")
+    if not files:
+        raise OrgatkError(f"{' and '.join(map(str, paths))} holds no {FORMAT_NAMES} images.")
+    if foreign:
+        log.warning(
+            "Left out %d images in formats that orgatk cannot open: %s. %s",
+            len(foreign),
+            first_few(foreign),
+            remedy,
+        )
     copies = copies_among(files) | by_products_among(files)
     if copies == set(files):  # Then they are what was asked for.
         copies = by_products_among(files)
@@ -106,20 +136,24 @@ def _photographs_in(paths: Sequence[Path]) -> list[Path]:
     return [file for file in files if file not in copies]
 
 
-def _first_file(file: Path) -> Path:
-    """Of the OME-TIFF that it is part of, which is one image however many files it is in."""
-    if ".ome" in file.suffixes[-2:-1]:
-        with suppress(UnreadableImageError), images.reading(file), file.open("rb") as opened:
-            return next((file.parent / name for name in tiff.companions(opened)), file)
-    return file
-
-
-def unlabeled_image(path: Path, root: Path, view: View = WHOLE) -> Image:
-    name, file = path.relative_to(root).as_posix(), ImageFile(path, view)
-    try:
-        return Image(name, *file.size(), file, status=Status.UNLABELED, view=view)
-    except UnreadableImageError:
-        return Image(name, 0, 0, file, status=Status.UNREADABLE, view=view)
+def unlabeled_images(files: Iterable[Path], root: Path, asked: View = WHOLE) -> Iterator[Image]:
+    """One for each scene and time point. Files that hold one source between them count once."""
+    chooser, done, left_out = Chooser(asked), set[Path](), []
+    for path in (file for file in files if file not in done):
+        name, file = path.relative_to(root).as_posix(), ImageFile(path, asked)
+        try:
+            with reading(file), file.opened() as source:
+                views = list(chooser.views(source))
+        except UnreadableImageError:
+            yield Image(name, 0, 0, file, status=Status.UNREADABLE, view=asked)
+            continue
+        done.update(source.parts)
+        left_out += (f"{each} in {name}" for each in source.left_out)
+        for scene, view in views:
+            pixels = ImageFile(path, view)
+            yield Image(name, scene.height, scene.width, pixels, status=Status.UNLABELED, view=view)
+    if left_out:
+        log.info("Left out %s", first_few(left_out))
 
 
 def _refuse(error: OSError) -> None:

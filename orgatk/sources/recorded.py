@@ -12,8 +12,10 @@ from orgatk.data.dataset import Dataset, Image, Pixels
 from orgatk.data.footprint import Footprint, fingerprint
 from orgatk.errors import AmbiguousStackError, UnreadableImageError
 from orgatk.progress import track
+from orgatk.sources.images import ImageSource
 
 READERS = 2
+CALIBRATION = "pixel_size", "interval"
 
 
 @dataclass(frozen=True)
@@ -25,28 +27,33 @@ class Recorded:
     checksum: int
     """Of the file's bytes, since another JPEG library may decode them a little differently."""
     microns: float | None
+    seconds: float | None = None
 
     @classmethod
     def of(cls, file: Pixels) -> "Recorded":
-        return cls(file, fingerprint(file.read()), zlib.crc32(file.encoded()), file.pixel_size())
+        return cls(
+            file, fingerprint(file.read()), checksum(file), file.pixel_size(), file.interval()
+        )
 
     @classmethod
     def parse(cls, file: Pixels, record: dict[str, Any]) -> "Recorded":
-        microns = float(record["pixel_size"]) if "pixel_size" in record else None
-        if microns is not None and not microns > 0:
-            raise ValueError("its pixel size is not over 0")
-        return cls(file, str(record["fingerprint"]), int(record["checksum"]), microns)
+        stated = {key: float(record[key]) for key in CALIBRATION if key in record}
+        if wrong := [key for key, value in stated.items() if not value > 0]:
+            raise ValueError(f"its {wrong[0].replace('_', ' ')} is not over 0")
+        identity = str(record["fingerprint"]), int(record["checksum"])
+        return cls(file, *identity, stated.get("pixel_size"), stated.get("interval"))
 
     def record(self) -> dict[str, Any]:
+        stated = zip(CALIBRATION, (self.microns, self.seconds), strict=True)
         record = {"fingerprint": self.fingerprint, "checksum": self.checksum}
-        return record | ({"pixel_size": self.microns} if self.microns else {})
+        return record | {key: value for key, value in stated if value}
 
     def __str__(self) -> str:
         return str(self.file)
 
     def read(self) -> np.ndarray:
         pixels = self.file.read()
-        if fingerprint(pixels) != self.fingerprint and zlib.crc32(self.encoded()) != self.checksum:
+        if fingerprint(pixels) != self.fingerprint and checksum(self.file) != self.checksum:
             raise UnreadableImageError(
                 f"{self.file} is not the picture that was outlined. Put that one back, or give "
                 "its folder with --images."
@@ -65,7 +72,9 @@ class Recorded:
         return self.microns
 
     def interval(self) -> float | None:
-        return self.file.interval()
+        with suppress(UnreadableImageError):
+            return self.seconds or self.file.interval()
+        return None
 
     def origin(self) -> Footprint | None:
         return self.file.origin()
@@ -93,3 +102,25 @@ def without_records(dataset: Dataset) -> Dataset:
 
 def record_of(image: Image) -> Recorded | None:
     return image.pixels if isinstance(image.pixels, Recorded) else None
+
+
+def source_of(pixels: Pixels) -> ImageSource | None:
+    """The file behind them, unless they are drawn or were given as an array."""
+    file = pixels.file if isinstance(pixels, Recorded) else pixels
+    return file if isinstance(file, ImageSource) else None
+
+
+def checksum(pixels: Pixels) -> int:
+    source = source_of(pixels)
+    return source.checksum() if source else zlib.crc32(pixels.encoded())
+
+
+def is_part(pixels: Pixels) -> bool:
+    """Whether they are taken from a stack, so that storing them leaves the rest of it behind."""
+    source = source_of(pixels)
+    return source is not None and source.is_part()
+
+
+def extracted(image: Image) -> Image:
+    """As it is known once a part of a stack has been stored on its own."""
+    return replace(image, view=replace(image.view, files=(), extracted=True))

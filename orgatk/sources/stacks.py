@@ -1,63 +1,112 @@
-"""One 2D picture out of channels and planes."""
+"""One 2D picture out of a source's planes. A projection holds only one of them at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from orgatk.data.view import View
 from orgatk.errors import AmbiguousStackError
+from orgatk.sources.source import CHANNEL, TIME, UNNAMED, Scene, Source
 
-UNNAMED_AXES = set("IQ")
+T = TypeVar("T")
 
 
-def picture_of(stack: np.ndarray, axes: str, view: View) -> np.ndarray:
-    """`axes` has tifffile's letter for each. The result is YX or YXS."""
-    described = f"it is a stack with the axes {axes} {stack.shape}"
-    leading = [axis for axis in axes if axis not in "YXS"]
-    order = [n for n, axis in enumerate(axes) if axis not in "YXS"]
-    stack = stack.transpose(*order, *(axes.index(axis) for axis in "YXS" if axis in axes))
+def scene_of(source: Source, view: View) -> Scene:
+    return taken(source.scenes, view.scene or 0, "scene")
+
+
+def planes_of(source: Source, view: View) -> Iterator[np.ndarray]:
+    """The one that the view names, or all those that it projects."""
+    scene = scene_of(source, view)
+    axes = scene.plane_axes
+    channel_axis = CHANNEL if CHANNEL in scene.axes else None
     only_channel_given = view.channel is not None and view.plane is None
-    if len(leading) == 1 and leading[0] in UNNAMED_AXES and only_channel_given:
-        leading = ["C"]
-    planes = [axis for axis in leading if axis != "C"]
-    if len(planes) > 1:
-        raise AmbiguousStackError(f"{described}. Save it with only one of {' and '.join(planes)}")
-    wanted = ["--channel N"] * ("C" in leading and view.channel is None)
-    wanted += ["--plane N, min, max or focus"] * (bool(planes) and view.plane is None)
-    if wanted:
-        raise AmbiguousStackError(f"{described}. Give {', and '.join(wanted)}")
-    if "C" in leading or view.channel is not None:
-        if "C" in leading:
-            channels = np.moveaxis(stack, leading.index("C"), 0)
+    if only_channel_given and not channel_axis and len(axes) == 1 and axes[0] in UNNAMED:
+        channel_axis = axes.pop()
+    # Labels that name no time point or scene, as in format 1, count those as planes.
+    axes += [TIME] * (view.time is None and TIME in scene.axes)
+    scenes = [scene] if view.scene is not None else _alike(source.scenes)
+    _require_choices(scene, view, len(axes) + (len(scenes) > 1), channel_axis)
+
+    fixed = {TIME: taken(range(scene.axes.get(TIME, 1)), view.time or 0, "time point")}
+    if channel_axis:
+        fixed[channel_axis] = taken(range(scene.axes[channel_axis]), view.channel or 0, "channel")
+    for number in chosen(range(scene.axes[axes[0]] if axes else len(scenes)), view):
+        plane = scene.read(fixed | {axes[0]: number}) if axes else scenes[number].read(fixed)
+        if view.channel is not None and not channel_axis:
+            plane = taken(np.moveaxis(np.atleast_3d(plane), 2, 0), view.channel, "channel")
+        yield plane
+
+
+def chosen(planes: Sequence[T], view: View) -> Sequence[T]:
+    return planes if isinstance(view.plane, str) else [taken(planes, view.plane or 0, "plane")]
+
+
+def taken(items: Sequence[T] | np.ndarray, index: int, what: str) -> T:
+    if index >= len(items):
+        has = f"its {len(items)} are counted from 0" if len(items) > 1 else f"only {what} 0"
+        raise ValueError(f"it has no {what} {index}: {has}")
+    return items[index]
+
+
+def projected(planes: Iterable[np.ndarray], how: int | str | None) -> np.ndarray:
+    """`focus` takes each pixel from the plane that is sharpest around it, since organoids lie at
+    all depths."""
+    remaining = iter(planes)
+    picture, sharpest = next(remaining), None
+    for plane in remaining:
+        if plane.shape != picture.shape or plane.dtype != picture.dtype:
+            raise ValueError("its planes differ in size or in bit depth")
+        if how == "focus":
+            sharpest = _sharpness(picture) if sharpest is None else sharpest
+            sharpness = _sharpness(plane)
+            better = sharpness > sharpest
+            picture = np.where(better[..., None] if plane.ndim == 3 else better, plane, picture)
+            sharpest = np.where(better, sharpness, sharpest)
         else:
-            channels = np.moveaxis(stack, -1, 0) if "S" in axes else stack[None]
-        stack = _taken(channels, view.channel or 0, "channel")
-    return _plane_of(stack if planes else stack[None], view)
-
-
-def _plane_of(planes: np.ndarray, view: View) -> np.ndarray:
-    match view.plane:
-        case "min":
-            return planes.min(0)
-        case "max":
-            return planes.max(0)
-        case "focus":
-            return _best_focused(planes)
-    return _taken(planes, int(view.plane or 0), "plane")
-
-
-def _taken(stack: np.ndarray, index: int, what: str) -> np.ndarray:
-    if index >= len(stack):
-        raise ValueError(f"it has no {what} {index}: its {len(stack)} are counted from 0")
-    return stack[index]
-
-
-def _best_focused(planes: np.ndarray) -> np.ndarray:
-    """Each pixel from the plane that is sharpest around it, since organoids lie at all depths."""
-    picture, sharpest = planes[0].copy(), np.zeros(planes.shape[1:3], np.float32)
-    for plane in planes:
-        grey = np.atleast_3d(plane).mean(2, dtype=np.float32)
-        edges = cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), 1), cv2.CV_32F)
-        sharpness = cv2.GaussianBlur(edges**2, (0, 0), 8)
-        better = sharpness > sharpest
-        picture[better], sharpest[better] = plane[better], sharpness[better]
+            picture = (np.minimum if how == "min" else np.maximum)(picture, plane)
     return picture
+
+
+def listed(channels: Sequence[str]) -> str:
+    """For a message that asks for a channel."""
+    names = ", ".join(f"{index} {name}" for index, name in enumerate(channels))
+    return f" ({names})" if any(channels) else ""
+
+
+def _alike(scenes: Sequence[Scene]) -> list[Scene]:
+    first = scenes[0]
+    return [
+        s for s in scenes if (s.height, s.width, s.axes) == (first.height, first.width, first.axes)
+    ]
+
+
+def _require_choices(scene: Scene, view: View, open_axes: int, channel_axis: str | None) -> None:
+    shape = *scene.axes.values(), scene.height, scene.width
+    described = f"it is a stack with the axes {''.join(scene.axes)}YX {shape}"
+    if open_axes > 1:
+        raise AmbiguousStackError(
+            f"{described}, and nothing says which of its planes is meant. Name its axes in Fiji "
+            "(Image > Hyperstacks), or save the picture on its own"
+        )
+    wanted = [f"--channel N{listed(scene.channels)}"] * bool(channel_axis and view.channel is None)
+    if open_axes and view.plane is None:
+        if not scene.plane_axes:
+            what = "time point" if TIME in scene.axes and view.time is None else "scene"
+            wanted.append(f"--plane N for the {what} that the labels are of")
+        else:
+            wanted.append("--plane N, min, max or focus")
+    if wanted:
+        unnamed = view.plane is None and set(scene.plane_axes) & set(UNNAMED)
+        hint = ". If they are time points, save them as frames (in Fiji, Image > Properties)"
+        raise AmbiguousStackError(
+            f"{described}. Give {', and '.join(wanted)}{hint * bool(unnamed)}"
+        )
+
+
+def _sharpness(plane: np.ndarray) -> np.ndarray:
+    grey = np.atleast_3d(plane).mean(2, dtype=np.float32)
+    edges = cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), 1), cv2.CV_32F)
+    return np.nan_to_num(cv2.GaussianBlur(edges**2, (0, 0), 8), copy=False)

@@ -12,7 +12,7 @@ from orgatk.choices import ExportFormat
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.data.footprint import fingerprint
 from orgatk.data.mask import Mask
-from orgatk.data.view import View
+from orgatk.data.view import WHOLE
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.formats.tools import geojson, imagej, isat, labelme, labels, yolo
 from orgatk.formats.tools.originals import link_to
@@ -24,7 +24,9 @@ from orgatk.outputs.atomic import new_files
 from orgatk.outputs.copies import note_copies
 from orgatk.progress import track
 from orgatk.sources.folder import unique_stems
-from orgatk.sources.images import SUFFIXES, EncodedImage, encode_png, encode_whole
+from orgatk.sources.images import EncodedImage, encode_png, encode_whole
+from orgatk.sources.opening import SUFFIXES
+from orgatk.sources.recorded import is_part
 
 log = logging.getLogger(__name__)
 
@@ -169,7 +171,8 @@ def _picture(image: Image, pixels: np.ndarray | None, reduced: bool) -> tuple[by
         return None, suffix
     if reduced:
         return encode_png(eight_bit(pixels)), ".png"
-    data = image.source.encoded()
-    if image.view != View() or EncodedImage(data).is_turned():
-        return encode_whole(pixels, image.source.pixel_size())
-    return data, suffix
+    if image.view == WHOLE and not is_part(image.source):
+        data = image.source.encoded()
+        if not EncodedImage(data).is_turned():
+            return data, suffix
+    return encode_whole(pixels, image.source.pixel_size())

@@ -92,13 +92,13 @@ def _outlines(rois: list[ImagejRoi], by_key: dict[str, str], size: Size) -> list
         # ImageJ has no classes, so a new ROI can be named after one.
         named = category_key(re.sub(r"[-_ ]*\d+$", "", roi.name))
         category = IGNORE if means_ignore(named) else by_key.get(named, category)
-        plane = max(roi.z_position, roi.t_position)
         outlines.append(
             Outline(
                 filled([ring_of(ring) for ring in _rings(roi)], *size),
                 category,
                 whole_number(roi.name),
-                plane=plane - 1 if plane > 0 else None,
+                plane=roi.z_position - 1 if roi.z_position > 0 else None,
+                time=roi.t_position - 1 if roi.t_position > 0 else None,
                 channel=roi.c_position - 1 if roi.c_position > 0 else None,
                 position=roi.position - 1 if roi.position > 0 else None,
             )

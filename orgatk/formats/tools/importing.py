@@ -18,12 +18,13 @@ from orgatk.formats.json_file import parsing
 from orgatk.formats.tools.originals import root_of_originals
 from orgatk.formats.tools.partners import Pictures, key_of, owner_keys
 from orgatk.formats.tools.sheet import IGNORE, Outline, Sheet, Size
-from orgatk.formats.tools.shown import on_their_planes, was_shown_turned
+from orgatk.formats.tools.shown import by_picture, on_their_planes, was_shown_turned
 from orgatk.formats.tools.stamp import Stamp, digest_of, in_order
 from orgatk.outputs.copies import by_products_among
 from orgatk.progress import track
 from orgatk.sources import folder
-from orgatk.sources.images import SUFFIXES, EncodedImage, ImageFile, ImageSource
+from orgatk.sources.images import EncodedImage, ImageFile, ImageSource
+from orgatk.sources.opening import SUFFIXES
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ def assemble(sheets: Sequence[Sheet], source: Path, hints: Hints, empty_is_known
         ids[None] = ids[category_key(unnamed)]
 
     images = [image for each in drawn for image in _images(*each, ids, hints, empty_is_known)]
-    images += (folder.unlabeled_image(file, root, hints.view) for file in spare)
+    images += folder.unlabeled_images(spare, root, hints.view)
     if left_out := +left_out:
         log.warning("Left out %s", ", ".join(f"{n} {kind}" for kind, n in left_out.items()))
     if unedited := sum(image.status is Status.PREDICTED for image in images):
@@ -217,33 +218,21 @@ def _images(
     hints: Hints,
     empty_is_known: bool,
 ) -> Iterator[Image]:
-    """One image, or one for each plane of a stack that the outlines are spread over."""
+    """One image, or one for each time point and plane that the outlines are spread over."""
     stamp, scores = _stamp(pair.sheets[0]), {}
     unedited = bool(stamp and stamp.digest == digest_of(outlines))
     predicted = bool(stamp and stamp.predicted and unedited and not hints.accept)
     if stamp and predicted:
         scores = dict(zip((o.mask for o in in_order(outlines)), itertools.cycle(stamp.scores)))
     outlines = on_their_planes(outlines, pair.pixels if pair.exists else None, hints.view)
-    view, channels = pair.pixels.view, {outline.channel for outline in outlines}
-    if view.channel is None and len(channels) == 1:
-        view = replace(view, channel=channels.pop())
-    planes = sorted({outline.plane or 0 for outline in outlines})
-    spread = hints.view.plane is None and planes not in ([], [0])
     only_boxes = any(sheet.left_out["boxes"] for sheet in pair.sheets) and all(
         outline.category == IGNORE for outline in outlines
     )
-    for plane in planes if spread else [None]:
-        view = replace(view, plane=plane) if spread else view
-        instances = tuple(
-            instance
-            for outline in outlines
-            if not spread or (outline.plane or 0) == plane
-            if not isinstance(view.plane, int) or outline.plane in (None, view.plane)
-            for instance in _instances(outline, ids, scores.get(outline.mask))
-        )
+    for view, own in by_picture(outlines, pair.pixels.view):
+        instances = tuple(i for o in own for i in _instances(o, ids, scores.get(o.mask)))
         known = instances or stamp or (empty_is_known and not +pair.sheets[0].left_out)
         status = Status.PREDICTED if predicted else Status.LABELED if known else Status.UNANNOTATED
-        pixels = replace(pair.pixels, view=view)  # type: ignore[type-var]
+        pixels = pair.pixels.seen_as(view)
         image = Image(pair.name, *size, pixels, instances, status, view=view)
         yield image.without_labels() if only_boxes else image
 

@@ -12,8 +12,8 @@ import numpy as np
 from orgatk import limits
 from orgatk.data.mask import Mask
 from orgatk.formats.foreign import short_names
-from orgatk.formats.tools.labels import connected_parts
 from orgatk.formats.tools.sheet import ALL_FORMATS, IGNORE, Outline, Sheet, Size
+from orgatk.geometry.label_images import connected_parts
 from orgatk.geometry.outlines import filled, ring_of
 
 AREAS = {"polygonlabels", "brushlabels", "ellipselabels", "rectanglelabels"}

@@ -26,7 +26,8 @@ from orgatk.formats.tools.sheet import (
 from orgatk.formats.tools.stamp import groups_in_pieces
 from orgatk.geometry.outlines import centre_polygons, ring_of
 from orgatk.geometry.warp import pixel_box
-from orgatk.sources.images import open_picture, reading
+from orgatk.sources.images import reading
+from orgatk.sources.photo import open_picture
 
 OPEN_SHAPES = {"line": "lines", "linestrip": "lines", "point": "points", "points": "points"}
 

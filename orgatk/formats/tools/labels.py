@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 import PIL.PngImagePlugin
-import scipy
 import tifffile
 
 from orgatk import limits
@@ -17,9 +16,12 @@ from orgatk.data.mask import Mask
 from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.formats.tools.partners import LABEL_WORDS, key_of
 from orgatk.formats.tools.sheet import Draft, Outline, Sheet, Size
-from orgatk.sources import tiff
+from orgatk.geometry.label_images import connected_parts, label_image, regions
 from orgatk.sources.folder import absolute
-from orgatk.sources.images import ImageFile, is_tiff, open_picture, reading
+from orgatk.sources.images import reading
+from orgatk.sources.opening import is_tiff, open_file
+from orgatk.sources.photo import open_picture
+from orgatk.sources.source import CHANNEL, TIME
 
 FLAT_SHARE, FLAT_IF_NAMED = 0.9, 0.7
 BORDER_SHARE = 0.6
@@ -49,6 +51,8 @@ def _is_in_a_folder_of_labels(path: Path, root: Path) -> bool:
 def looks_like_labels(path: Path, least_flat: float = FLAT_SHARE) -> bool:
     """A photograph has noise, where a label image is flat but for its objects' edges."""
     try:
+        if least_flat == FLAT_SHARE and _is_a_microscope_stack(path):
+            return False
         values, _, lossy = _stored_values(path)
     except UnreadableImageError:
         return least_flat < FLAT_SHARE  # What is named as a mask is refused as one.
@@ -56,6 +60,12 @@ def looks_like_labels(path: Path, least_flat: float = FLAT_SHARE) -> bool:
         return _has_soft_edges(values[0].sum(2, dtype=np.float32), lossy)
     same = values[..., 1:, :] == values[..., :-1, :]
     return bool(values.shape[-2] > 1 and same.all(-1).mean() > least_flat)
+
+
+def _is_a_microscope_stack(path: Path) -> bool:
+    """It may be far too large to read whole, and labels have no time points, scenes or channels."""
+    with reading(path), open_file(path) as source:
+        return len(source.scenes) > 1 or bool(source.scenes[0].axes.keys() & {TIME, CHANNEL})
 
 
 def read(path: Path) -> Sheet:
@@ -83,10 +93,6 @@ def read(path: Path) -> Sheet:
     )
 
 
-def connected_parts(pixels: np.ndarray) -> Iterator[Mask]:
-    return _masks(*scipy.ndimage.label(pixels, np.ones((3, 3))))
-
-
 def as_kept(outlines: Sequence[Outline], size: Size) -> list[Outline]:
     """Flat and without crowds. A shared pixel goes to the smaller object, so that few vanish."""
     objects = [outline for outline in outlines if not outline.crowd]
@@ -110,11 +116,7 @@ def write(draft: Draft) -> bytes:
 
 
 def _painted(outlines: Sequence[Outline], size: Size) -> np.ndarray:
-    highest = max((outline.id or 0 for outline in outlines), default=0)
-    values = np.zeros(size, np.promote_types(np.min_scalar_type(highest), np.uint16))
-    for outline in sorted(outlines, key=lambda outline: -outline.mask.area):
-        values[outline.mask.slices][outline.mask.pixels] = outline.id
-    return values
+    return label_image(((outline.id or 0, outline.mask) for outline in outlines), size)
 
 
 def _stored_values(path: Path) -> tuple[np.ndarray, str | None, bool]:
@@ -122,15 +124,24 @@ def _stored_values(path: Path) -> tuple[np.ndarray, str | None, bool]:
 
     A palette gives its indices, not its colours.
     """
-    with reading(path), ImageFile(path).open() as file:
+    with reading(path), path.open("rb") as file:
         if is_tiff(file):
-            with tiff.open_stack(file) as opened:
-                (values, axes), stamp = tiff.read_stack(opened), opened.pages.first.description
-            values = values if axes.endswith("S") else values[..., None]
-            return values.reshape(-1, *values.shape[-3:]), stamp, False
+            with tifffile.TiffFile(file, is_ome=False) as opened:
+                return _pages(opened), opened.pages.first.description, False
         image = open_picture(file)
         values, stamp = np.atleast_3d(np.asarray(image)), image.info.get("Description", "")
         return values[None], stamp, image.format == "JPEG"
+
+
+def _pages(file: tifffile.TiffFile) -> np.ndarray:
+    """Pages that were appended one at a time are a series each."""
+    first = file.series[0]
+    alike = [series for series in file.series if series.shape == first.shape]
+    limits.require_size(first.keyframe.imagelength, first.keyframe.imagewidth)
+    limits.require_at_most(first.nbytes * len(alike), limits.STACK_BYTES, "bytes of pixels")
+    values = np.stack([series.asarray() for series in alike])
+    values = values if first.axes.endswith("S") else values[..., None]
+    return values.reshape(-1, *values.shape[-3:])
 
 
 def _object_values(page: np.ndarray, exported: bool, lossy: bool) -> np.ndarray:
@@ -192,15 +203,4 @@ def _has_soft_edges(levels: np.ndarray, lossy: bool) -> bool:
 
 
 def _regions(values: np.ndarray) -> Iterator[Outline]:
-    distinct = np.union1d(values[values > 0], [0])
-    masks = _masks(np.searchsorted(distinct, values), len(distinct) - 1)
-    return (Outline(mask, id=int(value)) for mask, value in zip(masks, distinct[1:], strict=True))
-
-
-def _masks(numbers: np.ndarray, count: int) -> Iterator[Mask]:
-    limits.require_at_most(count, limits.OBJECTS, "objects")
-    boxes = scipy.ndimage.find_objects(numbers) if count else []
-    spans = sum((rows.stop - rows.start) * (cols.stop - cols.start) for rows, cols in boxes)
-    limits.require_at_most(spans, limits.MASK_PIXELS, "mask pixels")
-    for number, (rows, columns) in enumerate(boxes, 1):
-        yield Mask(numbers[rows, columns] == number, columns.start, rows.start)
+    return (Outline(mask, id=value) for value, mask in regions(values))

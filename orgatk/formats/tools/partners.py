@@ -9,7 +9,7 @@ from pathlib import Path
 from orgatk.errors import OrgatkError
 from orgatk.formats.tools.sheet import Sheet
 from orgatk.sources.folder import absolute
-from orgatk.sources.images import SUFFIXES
+from orgatk.sources.opening import SUFFIXES
 
 LABEL_WORDS = r"cp_masks|masks?|labels?|seg|gt|ground[-_ ]?truth|instances?"
 _OTHER_WORDS = r"roiset|rois?|annotations?|images?|imgs?|raw"

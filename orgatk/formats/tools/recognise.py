@@ -18,7 +18,7 @@ from orgatk.formats.tools.importing import Hints, assemble
 from orgatk.formats.tools.sheet import Sheet
 from orgatk.outputs.copies import by_products_among, exported_categories
 from orgatk.sources import folder
-from orgatk.sources.images import SUFFIXES
+from orgatk.sources.opening import SUFFIXES
 
 log = logging.getLogger(__name__)
 

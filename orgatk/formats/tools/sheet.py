@@ -25,8 +25,9 @@ class Outline:
     crowd: bool = False
     plane: int | None = None
     channel: int | None = None
+    time: int | None = None
     position: int | None = None
-    """Its page in a stack, counted from 0, which may be a plane or a channel."""
+    """Its page in a stack, counted from 0, which may be a plane, a channel or a time point."""
 
     @property
     def label(self) -> str:

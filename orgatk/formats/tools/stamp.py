@@ -46,7 +46,7 @@ class Stamp:
 
     @property
     def image_view(self) -> View:
-        return View(**self.view)
+        return View.parse(self.view)
 
 
 def groups_in_pieces(note: object) -> set[int] | None:
