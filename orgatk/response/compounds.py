@@ -28,6 +28,7 @@ class DoseResponse:
     responses: list[Response]
     doses: np.ndarray
     """That of each response. It is 0 for the vehicle wells that the compounds share."""
+    values: np.ndarray
     fit: Fit
 
     @property
@@ -99,7 +100,7 @@ def _fitted(
     known = np.isfinite(values)
     unit = dosed[0].well.fields.get("unit") if dosed else None
     fit = fit_logistic(doses[known], values[known])
-    return DoseResponse(compound, group, unit, responses, doses, fit)
+    return DoseResponse(compound, group, unit, responses, doses, values, fit)
 
 
 def _dose(response: Response) -> float | None:

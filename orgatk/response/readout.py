@@ -27,12 +27,16 @@ class Response:
     status: str
     is_control: bool = False
     control_value: float = 1
-    control_folds: np.ndarray | None = None
+    control_folds: np.ndarray | float = 1
     """The means over the control wells that it is compared with."""
 
     @property
     def relative(self) -> float:
         return self.value / self.control_value
+
+    @property
+    def folds_of_control(self) -> np.ndarray:
+        return self.well.folds / np.where(self.control_folds > 0, self.control_folds, np.nan)
 
 
 def responses_of(
