@@ -46,6 +46,10 @@ class Specimen:
     """Positive inside the organoid."""
     radius: float
     pitch: float
+    lumen: np.ndarray | None = None
+    """The length of the light's path through its cavity."""
+    buds: int | None = 0
+    """Those that stand apart. A tube's arms are neither buds nor not, so it has None."""
 
 
 class Body:
@@ -64,6 +68,9 @@ class Body:
             axis += irregularity * radius * 0.8 * (waves - waves.mean())
         self.outline = np.full_like(x, -radius)
         self.chord, self.lumen = np.zeros_like(x), np.zeros_like(x)
+        self.buds: list[tuple[np.ndarray, float]] = []
+        """The centre and radius of each one's tip."""
+        self.is_tube = False
 
     def mottle(self, sigma: float, stretch: float = 1) -> np.ndarray:
         return mottle(self.rng, self.side, sigma, stretch)
@@ -87,7 +94,7 @@ class Body:
 
     def add_tube(self, radius: float, wall: float = math.inf) -> None:
         """A bent, uneven tube through the middle, which may branch."""
-        rng, angle = self.rng, self.rng.uniform(0, 2 * math.pi)
+        rng, angle, self.is_tube = self.rng, self.rng.uniform(0, 2 * math.pi), True
         for start in (angle, angle + math.pi, angle + rng.uniform(1, 2))[: rng.integers(2, 4)]:
             place, bend, width = MIDDLE, rng.normal(0, 0.2), radius
             length = self.radius * rng.uniform(0.9, 1.6) - radius
@@ -96,6 +103,14 @@ class Body:
                 way = start + bend * step
                 place = place + radius / 2 * np.array([math.cos(way), math.sin(way)])
                 width = min(width * rng.uniform(0.85, 1.1), 1.15 * radius)
+
+    def distinct_buds(self) -> int | None:
+        """Buds that grow into one another, so that either tip holds the other's centre, are one."""
+        apart: list[tuple[np.ndarray, float]] = []
+        for tip, radius in sorted(self.buds, key=lambda bud: -bud[1]):
+            if all(math.dist(tip, other) > size for other, size in apart):
+                apart.append((tip, radius))
+        return None if self.is_tube else len(apart)
 
     def cloud(self, radius: float, spread: float) -> np.ndarray:
         """A soft, ragged patch inside the body, from 0 to 1."""
@@ -123,7 +138,8 @@ def organoid(
     absorbance = (opacity * depth ** rng.uniform(0.5, 1) + pigment) * uneven
     bumps = cells + rng.random() * patches * 1.5
     thickness += tissue.roughness * cell * bumps * np.sqrt(np.minimum(depth, 1))
-    return Specimen(thickness, absorbance, body.outline, radius, pitch)
+    buds = body.distinct_buds()
+    return Specimen(thickness, absorbance, body.outline, radius, pitch, body.lumen, buds)
 
 
 Built = tuple[Body, np.ndarray | float]
@@ -192,8 +208,10 @@ def _budded(rng: Generator, radius: float, cell: float, tissue: Tissue) -> Built
     for _ in range(rng.integers(0, 3) if long else rng.integers(1, 8)):
         bud, direction = radius * rng.uniform(0.2, 0.45), heading(rng)
         tip = min(trunk + bud * rng.uniform(-0.3, 1.6), 1.55 * radius - bud)
-        for along in np.arange(tip, 0.7 * trunk, -0.5 * bud):
-            body.add_ball(direction * along, bud, wall)
+        places = direction * np.arange(tip, 0.7 * trunk, -0.5 * bud)[:, None]
+        for place in places:
+            body.add_ball(place, bud, wall)
+        body.buds += [(place, bud) for place in places[:1]]
     core = body.cloud(trunk * rng.uniform(0.7, 1.3), radius * 0.1)
     return body, core * log_uniform(rng, 0.15, 1.6) * (rng.random() < 0.75)
 

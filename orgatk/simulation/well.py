@@ -11,6 +11,7 @@ from orgatk.data.dataset import Instance
 from orgatk.data.mask import Mask
 from orgatk.geometry.warp import pixel_box
 from orgatk.simulation import camera, clutter
+from orgatk.simulation.anatomy import Anatomy
 from orgatk.simulation.chance import blurred, heading, log_uniform, mottle, one_of
 from orgatk.simulation.layout import Layout
 from orgatk.simulation.scene import Scene
@@ -34,6 +35,11 @@ SPECK_SHAPES = 8
 
 def draw_field(scene: Scene, rng: Generator) -> tuple[np.ndarray, list[Instance]]:
     """uint8 pixels, and the whole mask of each organoid that is sharp enough to outline."""
+    well = sown_well(scene, rng)
+    return well.photograph(), well.truth()
+
+
+def sown_well(scene: Scene, rng: Generator) -> "Well":
     well, fields = Well(scene, rng), (scene.size / 256) ** 2
     for _ in range(max(rng.poisson(scene.objects), 1) if scene.objects else 0):
         well.add_organoid()
@@ -42,7 +48,7 @@ def draw_field(scene: Scene, rng: Generator) -> tuple[np.ndarray, list[Instance]
     well.add_specks(rng.poisson(scene.specks * fields))
     if scene.messy:
         well.add_mess(fields)
-    return well.photograph(), well.truth()
+    return well
 
 
 class Well:
@@ -53,6 +59,7 @@ class Well:
         self.beyond_wall = clutter.well_shape(rng, scene.size) if walled else None
         self.layout = Layout(scene, self.beyond_wall)
         self.contrasts: dict[Mask, float] = {}
+        self.anatomies: dict[Mask, Anatomy] = {}
 
     def add_organoid(self) -> None:
         scene, rng = self.scene, self.rng
@@ -88,6 +95,7 @@ class Well:
         mask = Mask(shape.pixels, shape.x + left, shape.y + top).cut_to(scene.size, scene.size)
         if mask.area > scene.annotator.least_shown * shape.area:
             self.contrasts[mask] = _contrast(patch, radius)
+            self.anatomies[mask] = Anatomy.of(morphology, specimen, patch)
         sheds = 0.6 if morphology in ("loose", "spheroid") else 0.06
         if scene.messy and radius > 14 and rng.random() < sheds:
             self._add_shed_cells(centre, radius)
