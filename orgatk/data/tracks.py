@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+MAX_GAP = 5
+"""The most frames in a row in which a tracked organoid may be missing, unless the user says."""
+
 
 @dataclass(frozen=True, order=True)
 class Moment:

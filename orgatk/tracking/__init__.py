@@ -1,0 +1,1 @@
+"""One id for each organoid through a time-lapse."""
