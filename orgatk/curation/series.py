@@ -23,7 +23,7 @@ def has_time(dataset: Dataset, pattern: re.Pattern[str] | None = None) -> bool:
     """Whether the data set, its image files or the pattern say when each image was taken."""
     return (
         _has_moments(dataset)
-        or _names_time(_pattern_for(dataset, pattern))
+        or _names_time(pattern_for(dataset, pattern))
         or any(image.view.time for image in dataset.images)
     )
 
@@ -49,7 +49,7 @@ def with_moments(
             f"{dataset.name} does not say when its images were taken. Give --pattern with a group "
             f"for the time, such as {EXAMPLE}."
         )
-    pattern = _pattern_for(dataset, pattern)
+    pattern = pattern_for(dataset, pattern)
     series, timeline = _series_and_times(dataset, pattern)
     if times:
         timeline = _at_times(timeline, times, dataset.name)
@@ -76,7 +76,8 @@ def _has_moments(dataset: Dataset) -> bool:
     return bool(dataset.images) and all(image.moment for image in dataset.images)
 
 
-def _pattern_for(dataset: Dataset, given: re.Pattern[str] | None) -> re.Pattern[str] | None:
+def pattern_for(dataset: Dataset, given: re.Pattern[str] | None) -> re.Pattern[str] | None:
+    """The one that is given, or else the one that the data set records."""
     recorded = dataset.provenance.pattern
     try:
         return given or (re.compile(recorded) if recorded else None)
