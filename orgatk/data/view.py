@@ -42,6 +42,12 @@ class View:
         """What tells it from the other pictures of its file."""
         return self.channel, self.plane, self.scene, self.time
 
+    @property
+    def place(self) -> str:
+        """Its scene and time point, to follow the file's name in a message."""
+        places = [f"{key} {n}" for key, n in self.choices().items() if key in ("scene", "time")]
+        return f" ({', '.join(places)})" if places else ""
+
     def choices(self) -> dict[str, int | str]:
         """The scene, time, channel and plane, where there was one to choose."""
         names = "scene", "time", "channel", "plane"

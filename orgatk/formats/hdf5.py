@@ -36,7 +36,7 @@ class StoredImage(images.ImageSource):
     view: View = WHOLE
 
     def __str__(self) -> str:
-        return f"{self.name}{images.place_in_file(self.view)} in {self.container}"
+        return f"{self.name}{self.view.place} in {self.container}"
 
     def file_bytes(self) -> bytes:
         return _load(self.container, _image_key(self.name, self.view)).tobytes()

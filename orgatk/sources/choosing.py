@@ -34,7 +34,7 @@ class Chooser:
                 plane=self.plane(scene.plane_axes == [DEPTH]),
                 scene=number if several else None,
                 scene_name=scene.name if several else None,
-                well=None if source.is_one_plane and source.format == "TIFF" else well,
+                well=well,
             )
             for time in range(scene.axes[TIME]) if TIME in scene.axes else [None]:
                 yield scene, replace(view, time=time)

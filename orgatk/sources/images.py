@@ -1,13 +1,12 @@
 """One picture of an image file, wherever the file is kept."""
 
 import io
-import os
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 import imagecodecs
@@ -162,13 +161,16 @@ class ImageFile(ImageSource):
     """The user has said which folder it is in."""
 
     def __str__(self) -> str:
-        return f"{self.path}{place_in_file(self.view)}"
+        return f"{self.path}{self.view.place}"
 
     def file_bytes(self) -> bytes:
         return self.path.read_bytes()
 
     def beside(self, name: str, view: View) -> "ImageFile":
-        return ImageFile(Path(os.path.normpath(self.path.parent / name)), view, self.moved)
+        # The system would resolve ".." from the target of a linked folder.
+        steps = PurePosixPath(name).parts
+        up = steps.count("..")
+        return ImageFile(self.path.parents[up].joinpath(*steps[up:]), view, self.moved)
 
     def opened(self) -> AbstractContextManager[Source]:
         return opening.open_file(self.path)
@@ -184,12 +186,6 @@ class EncodedImage(ImageSource):
 
     def file_bytes(self) -> bytes:
         return self.data
-
-
-def place_in_file(view: View) -> str:
-    """To follow a file's name in a message."""
-    places = [f"{key} {n}" for key, n in view.choices().items() if key in ("scene", "time")]
-    return f" ({', '.join(places)})" if places else ""
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from orgatk.sources.tiff_pages import as_shown, pixels_of, with_grey_samples_apa
 OWN = ""
 """Stands for the name of the file that was opened, which may have been renamed."""
 PARTS_INDEXED = 16
+
+PageReader = Callable[[str, int], tuple[np.ndarray, TiffPage]]
 
 
 class Layout(NamedTuple):
@@ -48,9 +51,12 @@ def open_source(file: TiffFile, path: Path | None) -> Source | None:
     page = file.pages.first
     if (page.imagelength, page.imagewidth) not in map(_size, layouts):
         return None
-    read_page, wells = _page_reader(file, path), _wells(model)
-    several = len(model.findall("{*}Image")) > 1
-    scenes = [_scene(each, read_page, wells.get(each.image.get("ID")), several) for each in layouts]
+    read_page, wells, labels = _page_reader(file, path), _wells(model), _names(model, file)
+    scenes = [
+        replace(_scene(layout, read_page), name=labels.get(key), well=wells.get(key))
+        for layout in layouts
+        for key in [layout.image.get("ID")]
+    ]
     names = dict.fromkeys(name for layout in layouts for name in layout.files)
     parts = [path.parent / (n or path.name) for n in names] if path and len(names) > 1 else []
     return Source("TIFF", [with_grey_samples_apart(scene, page) for scene in scenes], parts)
@@ -115,9 +121,7 @@ def _linked_to_own(layouts: Sequence[Layout]) -> list[Layout]:
     return [each for each in layouts if each.places and files.connected(OWN, each.files[0])]
 
 
-def _page_reader(
-    file: TiffFile, path: Path | None
-) -> Callable[[str, int], tuple[np.ndarray, TiffPage]]:
+def _page_reader(file: TiffFile, path: Path | None) -> PageReader:
     @lru_cache(PARTS_INDEXED)
     def part(place: Path) -> TiffFile:
         """Closed between reads, but it remembers where its pages are."""
@@ -139,19 +143,14 @@ def _page_reader(
     return read
 
 
-def _scene(
-    layout: Layout,
-    read_page: Callable[[str, int], tuple[np.ndarray, TiffPage]],
-    well: str | None,
-    one_of_several: bool,
-) -> Scene:
+def _scene(layout: Layout, read_page: PageReader) -> Scene:
     def read(position: Position) -> np.ndarray:
         if not (place := layout.places.get(_number(layout.axes, position))):
             raise ValueError("one of its planes was never saved")
         plane, page = read_page(*place)
         return as_shown(np.moveaxis(plane, 0, -1) if page.axes == "SYX" else plane, page)
 
-    pixels, stage = layout.pixels, layout.image.find("{*}StageLabel")
+    pixels = layout.pixels
     across, down = (
         microns(size, size, pixels.get(f"PhysicalSize{axis}Unit", "µm"))
         for axis in "XY"
@@ -161,8 +160,6 @@ def _scene(
         *_size(layout),
         read,
         layout.axes,
-        name=(layout.image if stage is None else stage).get("Name") if one_of_several else None,
-        well=well,
         channels=[channel.get("Name", "") for channel in pixels.iterfind("{*}Channel")],
         pixel_size=microns(across, down),
         interval=_interval(pixels),
@@ -181,6 +178,17 @@ def _interval(pixels: Element) -> float | None:
     measured = seconds(float(np.median(steps)), unit) if steps else None
     on_time = asked and measured and math.isclose(asked, measured, rel_tol=0.02)
     return asked if on_time else measured or asked
+
+
+def _names(model: Element, file: TiffFile) -> dict[str | None, str | None]:
+    """A lone image is named after its file, which says nothing of its scene."""
+    images = model.findall("{*}Image")
+    names = {i.get("ID"): next(i.iterfind("{*}StageLabel"), i).get("Name") for i in images}
+    # Some versions of Micro-Manager put the first position's name on all of them in the XML.
+    summary = (file.micromanager_metadata or {}).get("Summary", {})
+    places = summary.get("StagePositions") or summary.get("InitialPositionList") or ()
+    labels = {f"Image:{n}": at.get("Label", at.get("label")) for n, at in enumerate(places)}
+    return names | labels if len(images) > 1 else {}
 
 
 def _wells(model: Element) -> dict[str | None, str]:

@@ -123,4 +123,4 @@ def is_part(pixels: Pixels) -> bool:
 
 def extracted(image: Image) -> Image:
     """As it is known once a part of a stack has been stored on its own."""
-    return replace(image, view=replace(image.view, files=(), extracted=True))
+    return replace(image, view=replace(image.view, extracted=True))

@@ -91,6 +91,10 @@ def _require_choices(scene: Scene, view: View, open_axes: int, channel_axis: str
             f"{described}, and nothing says which of its planes is meant. Name its axes in Fiji "
             "(Image > Hyperstacks), or save the picture on its own"
         )
+    if not open_axes and view.time is not None and isinstance(view.plane, int) and view.plane:
+        raise AmbiguousStackError(
+            "it is a time-lapse with one plane, and each time point is an image. Leave out --plane"
+        )
     wanted = [f"--channel N{listed(scene.channels)}"] * bool(channel_axis and view.channel is None)
     if open_axes and view.plane is None:
         if not scene.plane_axes:

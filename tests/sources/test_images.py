@@ -12,7 +12,14 @@ import tifffile
 from orgatk.data.view import View
 from orgatk.formats.datasets import read_dataset
 from orgatk.geometry.overlap import ious
+from orgatk.sources import calibration
 from orgatk.sources.images import ImageFile
+
+METAXPRESS = """<MetaData><prop id="Description" type="string" value=""/><PlaneInfo>
+<prop id="spatial-calibration-state" type="bool" value="{}"/>
+<prop id="spatial-calibration-x" type="float" value="1.3622"/>
+<prop id="spatial-calibration-y" type="float" value="1.3622"/>
+<prop id="spatial-calibration-units" type="string" value="um"/></PlaneInfo></MetaData>"""
 
 
 @pytest.fixture
@@ -64,8 +71,40 @@ def test_best_focus_takes_each_part_from_its_sharpest_plane(tmp_path):
         ({"ome": True, "metadata": {"PhysicalSizeX": 650, "PhysicalSizeXUnit": "nm"}}, 0.65),
         ({"resolution": (5000, 5000), "resolutionunit": "CENTIMETER"}, 2),
         ({"resolution": (72, 72), "resolutionunit": "INCH"}, None),
+        ({"imagej": True, "resolution": (1 / 352.8,) * 2, "metadata": {"unit": "micron"}}, None),
+        ({"imagej": True, "resolution": (1 / 40,) * 2, "metadata": {"unit": "micron"}}, 40),
+        ({"imagej": True, "resolution": (4, 2), "metadata": {"unit": "micron"}}, None),
+        ({"imagej": True, "resolution": (4, 4), "metadata": {"unit": "pixel"}}, None),
+        (
+            {"description": METAXPRESS.format("on"), "metadata": None, "software": "MetaSeries"},
+            1.3622,
+        ),
+        (
+            {"description": METAXPRESS.format("off"), "metadata": None, "software": "MetaSeries"},
+            None,
+        ),
     ],
 )
 def test_calibration(tmp_path, options, microns):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((8, 8), np.uint8), **options)
     assert ImageFile(tmp_path / "a.tif").pixel_size() == pytest.approx(microns)
+
+
+def test_every_spelling_of_a_unit():
+    micro = [
+        "um",
+        "UM",
+        "µm",
+        "μm",
+        "\\u00B5m",
+        "&#181;m",
+        "micron",
+        "Microns",
+        "micrometer",
+        "micrometres",
+    ]
+    assert {calibration.microns(2, 2, unit) for unit in micro} == {2}
+    assert {calibration.microns(2000, 2000, unit) for unit in ("nm", "nanometers")} == {2}
+    assert {calibration.microns(0.002, 0.002, unit) for unit in ("mm", "millimetre")} == {2}
+    units = "millisecond", "sec", "min", "minutes", "hr", "hour", "day"
+    assert [calibration.seconds(1, unit) for unit in units] == [1e-3, 1, 60, 60, 3600, 3600, 86400]
