@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from orgatk.synthesis.painter import Painter
 
 
-def open_segmenter(path: Path, device: str, diameter: float | None = None) -> "Segmenter":
+def open_segmenter(path: Path, device: str) -> "Segmenter":
     read_header(path, "segmenter")
     from orgatk.models.device import choose_device
     from orgatk.models.model_file import load_segmenter
