@@ -1,4 +1,3 @@
-import gc
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -85,25 +84,19 @@ def evaluate(
 
     if bool(predictions) == bool(models):
         raise typer.BadParameter("give either PREDICTIONS or --model.")
-    # Labels are a million objects with no cycles, which the collector would walk again and again.
-    if predictions:
-        gc.disable()
-    try:
-        results = evaluate_files(
-            truth,
-            predictions,
-            model=models or (),
-            min_score=min_score,
-            severe=severe,
-            picture=picture,
-            per_image=per_image,
-            no_unmix=no_unmix,
-            diameter=diameter,
-            device=device,
-            images=images,
-        )
-    finally:
-        gc.enable()
+    results = evaluate_files(
+        truth,
+        predictions,
+        model=models or (),
+        min_score=min_score,
+        severe=severe,
+        picture=picture,
+        per_image=per_image,
+        no_unmix=no_unmix,
+        diameter=diameter,
+        device=device,
+        images=images,
+    )
     if as_json:
         print(*(json.dumps(result.scores) for result in results), sep="\n")
     else:

@@ -144,5 +144,9 @@ class Mask:
         return self.pixels[top - self.y : bottom - self.y, left - self.x : right - self.x]
 
 
+def areas_of(masks: Sequence[Mask]) -> np.ndarray:
+    return np.array([mask.area for mask in masks], np.int64)
+
+
 def boxes_of(masks: Sequence[Mask]) -> np.ndarray:
     return np.fromiter(chain.from_iterable(mask.box for mask in masks), np.int64).reshape(-1, 4)

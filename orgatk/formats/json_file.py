@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from orgatk import limits
 from orgatk.errors import OrgatkError
+from orgatk.formats import collector
 
 
 def read_bytes(path: Path) -> bytes:
@@ -16,7 +19,11 @@ def read_bytes(path: Path) -> bytes:
     return path.read_bytes()
 
 
+@collector.paused()
 def loads(data: bytes, name: str) -> Any:
+    # msgspec is twice as quick, but strict. Real files also come with NaN, a BOM or in UTF-16.
+    with suppress(ValueError, RecursionError):
+        return msgspec.json.decode(data)
     if not data.strip():
         raise OrgatkError(f"{name} is empty.")
     try:

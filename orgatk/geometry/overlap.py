@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orgatk.data.mask import Mask, boxes_of
+from orgatk.data.mask import Mask, areas_of, boxes_of
 
 SEVERE_SHARE = 1 / 3
 
@@ -17,10 +17,6 @@ class Pairs(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     shared: np.ndarray
-
-
-def areas_of(masks: Sequence[Mask]) -> np.ndarray:
-    return np.array([mask.area for mask in masks], np.int64)
 
 
 def overlapping_pairs(first: Sequence[Mask], second: Sequence[Mask]) -> Pairs:
@@ -59,7 +55,7 @@ def distinct(masks: Sequence[Mask], max_iou: float) -> list[int]:
     areas, boxes = areas_of(masks), boxes_of(masks)
     i, j = meeting_boxes(boxes, boxes)
     # The boxes bound the shared area, which rules out most pairs without reading a pixel.
-    at_most, share = _shared_sides(boxes[i], boxes[j]).prod(1), max_iou / (1 + max_iou)
+    at_most, share = shared_by_boxes(boxes, i, j), max_iou / (1 + max_iou)
     possible = (j < i) & (at_most > share * (areas[i] + areas[j]))
     repeats: set[int] = set()
     for index, earlier in _grouped(i[possible], j[possible]).items():
@@ -75,8 +71,14 @@ def meeting_boxes(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np
         i, j = np.indices((len(first), len(second))).reshape(2, -1)
     else:
         i, j = _sharing_a_cell(first, second)
-    meet = (_shared_sides(first[i], second[j]) > 0).all(1)
+    meet = np.minimum(*_shared_sides(first.take(i, axis=0), second.take(j, axis=0))) > 0
     return i[meet], j[meet]
+
+
+def shared_by_boxes(boxes: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+    """The pixels in both `boxes[i]` and `boxes[j]`, which must meet."""
+    width, height = _shared_sides(boxes.take(i, axis=0), boxes.take(j, axis=0))
+    return width * height
 
 
 def _hidden_areas(masks: Sequence[Mask], counts: np.ufunc) -> np.ndarray:
@@ -93,8 +95,9 @@ def _hidden_areas(masks: Sequence[Mask], counts: np.ufunc) -> np.ndarray:
     return hidden
 
 
-def _shared_sides(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.minimum(first[:, 2:], second[:, 2:]) - np.maximum(first[:, :2], second[:, :2])
+def _shared_sides(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+    a, b = first.T, second.T
+    return [np.minimum(a[axis + 2], b[axis + 2]) - np.maximum(a[axis], b[axis]) for axis in (0, 1)]
 
 
 def _sharing_a_cell(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

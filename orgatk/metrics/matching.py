@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from orgatk.data.dataset import Image, Instance
-from orgatk.data.mask import boxes_of
-from orgatk.data.runs import runs_of, shared_by_pairs, unions
-from orgatk.geometry.overlap import SEVERE_SHARE, areas_of, meeting_boxes
+from orgatk.data.runs import RunTable, shared_by_pairs, union_areas
+from orgatk.geometry.overlap import SEVERE_SHARE, meeting_boxes, shared_by_boxes
 
 IOU_STEPS = np.linspace(0.5, 0.95, 10)
 HIT_IOU = 0.5
@@ -19,32 +19,35 @@ class Objects:
     instances: list[Instance]
     images: np.ndarray
     categories: np.ndarray
-    areas: np.ndarray
+    masks: RunTable
     boxes: np.ndarray
     """Each image has a stretch of the x axis to itself."""
-    runs: list[np.ndarray]
 
     @classmethod
     def of(cls, images: Sequence[Image], each: Iterable[Sequence[Instance]]) -> "Objects":
         groups = list(each)
-        instances = [instance for group in groups for instance in group]
-        masks = [instance.mask for instance in instances]
+        instances = list(chain.from_iterable(groups))
         owners = np.repeat(np.arange(len(images)), [len(group) for group in groups])
-        shifts = np.cumsum([0, *(image.width for image in images)])[owners]
-        runs = list(map(runs_of, masks, np.array([m.height for m in images])[owners].tolist()))
+        heights = np.array([image.height for image in images])[owners]
+        masks = RunTable.of([instance.mask for instance in instances], heights)
         categories = np.array([instance.category for instance in instances], int)
-        boxes = boxes_of(masks) + shifts[:, None] * (1, 0, 1, 0)
-        return cls(instances, owners, categories, areas_of(masks), boxes, runs)
+        shifts = np.cumsum([0, *(image.width for image in images)])[owners]
+        boxes = masks.boxes + shifts[:, None] * (1, 0, 1, 0)
+        return cls(instances, owners, categories, masks, boxes)
 
     def __len__(self) -> int:
         return len(self.instances)
 
-    def links(self, others: "Objects", any_category: bool = False) -> "Links":
+    @property
+    def areas(self) -> np.ndarray:
+        return self.masks.areas
+
+    def links(self, others: "Objects") -> "Links":
+        """Between the objects of one category that overlap."""
         rows, columns = meeting_boxes(self.boxes, others.boxes)
-        wanted = any_category or self.categories[rows] == others.categories[columns]
-        wanted = wanted & ((rows != columns) | (others is not self))
-        rows, columns = rows[wanted], columns[wanted]
-        shared = shared_by_pairs(self.runs, others.runs, rows, columns)
+        alike = self.categories[rows] == others.categories[columns]
+        rows, columns = rows[alike], columns[alike]
+        shared = shared_by_pairs(self.masks, others.masks, rows, columns)
         iou = shared / (self.areas[rows] + others.areas[columns] - shared)
         return Links(rows, columns, shared, iou)[shared > 0]
 
@@ -150,13 +153,19 @@ def _comes_first(keys: np.ndarray) -> np.ndarray:
 
 
 def _severe(true: Objects) -> np.ndarray:
-    """Only where several neighbours together might hide enough is their union needed."""
-    links, enough = true.links(true, any_category=True), SEVERE_SHARE * true.areas
-    severe = highest(links.rows, links.shared, len(true)) > enough
-    unsure = ~severe & (np.bincount(links.rows, links.shared, len(true)) > enough)
+    """Boxes rule out most objects, and one neighbour settles most of the rest."""
+    enough, (rows, columns) = SEVERE_SHARE * true.areas, meeting_boxes(true.boxes, true.boxes)
+    rows, columns = rows[rows != columns], columns[rows != columns]
+    at_most = np.minimum(shared_by_boxes(true.boxes, rows, columns), true.areas[columns])
+    possible = (np.bincount(rows, at_most, len(true)) > enough)[rows]
+    rows, columns = rows[possible], columns[possible]
+    shared = shared_by_pairs(true.masks, true.masks, rows, columns)
+    severe = highest(rows, shared, len(true)) > enough
+    unsure = (~severe & (np.bincount(rows, shared, len(true)) > enough))[rows]
     if unsure.any():
-        links = links[unsure[links.rows]]
-        rows, groups = np.unique(links.rows, return_inverse=True)
-        covers = unions([true.runs[column] for column in links.columns.tolist()], groups)
-        severe[rows] = shared_by_pairs(true.runs, covers, rows, np.arange(len(rows))) > enough[rows]
+        own, groups = np.unique(rows[unsure], return_inverse=True)
+        others = union_areas(true.masks, columns[unsure], groups)
+        members, groups = np.append(columns[unsure], own), np.append(groups, np.arange(len(own)))
+        hidden = true.areas[own] + others - union_areas(true.masks, members, groups)
+        severe[own] = hidden > enough[own]
     return severe
