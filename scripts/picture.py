@@ -7,11 +7,11 @@ import PIL.Image
 import typer
 
 from orgatk.analysis.overlay import outlined
-from orgatk.analysis.review import COLOURS
 from orgatk.builtin import BUILTIN
 from orgatk.inference.predict import predict_dataset
 from orgatk.models.model_file import load_segmenter
 from orgatk.pipeline.simulation import simulate_dataset
+from orgatk.report.review import COLOURS
 from orgatk.simulation.scene import Request
 
 SIDE = 320

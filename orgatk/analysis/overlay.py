@@ -1,6 +1,6 @@
 """Outlines drawn over images."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -12,6 +12,8 @@ from orgatk.imaging.palette import colour
 
 PANEL = 384
 CAPTION = 26
+LABEL = 11
+"""The height of an id, in pixels."""
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 CLASS_COLOURS = np.array([(90, 120, 255), (255, 80, 80), (60, 220, 160), (255, 220, 60)])
 
@@ -25,17 +27,18 @@ def outlined(
     pixels: np.ndarray,
     colours: Mapping[Instance, Sequence[int]],
     scale: float = 1,
-    numbered: Iterable[Instance] = (),
+    labels: Mapping[Instance, str] | None = None,
 ) -> np.ndarray:
-    """An RGB picture, with the ids of the `numbered` written in them."""
+    """An RGB picture, with each label written in its object."""
     picture = _scaled(pixels, scale)
     picture = picture.repeat(3 // picture.shape[2], axis=2)
     for instance, ink in colours.items():
         rings = [(16 * ((r + 0.5) * scale - 0.5)).astype(np.int32) for r in traced(instance.mask)]
         cv2.polylines(picture, rings, True, ink, 1, cv2.LINE_AA, shift=4)
-    for instance in numbered:
-        text = str(instance.id)
+    for instance, text in (labels or {}).items():
         x, y = (scale * instance.mask.centre + (-3.5 * len(text), 4)).astype(int).tolist()
+        if (top := scale * instance.mask.y) > LABEL > scale * instance.mask.length / 3:
+            y = round(top) - 3  # Inside so small an object, it would hide what is to be judged.
         for shift, ink in (1, (0, 0, 0)), (0, colours[instance]):
             cv2.putText(picture, text, (x + shift, y + shift), FONT, 0.35, ink, 1, cv2.LINE_AA)
     return picture
