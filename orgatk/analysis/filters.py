@@ -6,11 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from orgatk.analysis.measurements import measurements_of, touch_border
+from orgatk.analysis.measurements import focus_of, touch_border
 from orgatk.analysis.scale import Scale
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.errors import OrgatkError, UnreadableImageError
-from orgatk.geometry.overlap import areas_of
 from orgatk.progress import track
 
 log = logging.getLogger(__name__)
@@ -37,21 +36,26 @@ class Filters:
 
         An image whose focus is asked for and cannot be measured becomes unreadable.
         """
-        scored = self.scored(dataset)
+        return self.sifted(self.scored(dataset), scale)
+
+    def scored(self, dataset: Dataset) -> Dataset:
+        """With the filter by score alone."""
+        return dataset.numbered().at_threshold(self.min_score).confident()
+
+    def sifted(self, scored: Dataset, scale: Scale) -> Dataset:
+        """With all the other filters."""
         if self == Filters(min_score=self.min_score):
             return scored
         kept = scored.with_images(self._kept(i, scale) for i in track(scored.images, "Filtering"))
         log.info("The filters keep %d of %d objects", len(kept.objects), len(scored.objects))
         return kept
 
-    def scored(self, dataset: Dataset) -> Dataset:
-        """With the filter by score alone."""
-        return dataset.numbered().at_threshold(self.min_score).confident()
-
     def _kept(self, image: Image, scale: Scale) -> Image:
         if not image.objects:
             return image
-        areas = areas_of([instance.mask for instance in image.objects]) * scale.pixel_area(image)
+        areas = np.array([instance.mask.area for instance in image.objects]) * scale.pixel_area(
+            image
+        )
         passes = areas >= (self.min_area or 0)
         if self.max_area is not None:
             passes &= areas <= self.max_area
@@ -59,7 +63,7 @@ class Filters:
             passes &= ~touch_border(image)
         if self.min_focus:
             try:
-                passes &= measurements_of(image, image.read())["focus"] >= self.min_focus
+                passes &= focus_of(image, image.read()) >= self.min_focus
             except UnreadableImageError:
                 return image.without_labels(Status.UNREADABLE)
         if self.largest:

@@ -1,57 +1,92 @@
 """Every object's numbers."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from orgatk.analysis.scale import Scale, in_unit
-from orgatk.analysis.shape import DIMENSIONS, Shape, shape_of
+from orgatk.analysis.buds import count_buds
+from orgatk.analysis.lumen import lumen_and_wall
+from orgatk.analysis.scale import in_unit
+from orgatk.analysis.shape import DIMENSIONS, shapes_of
 from orgatk.data.dataset import Image
 from orgatk.data.mask import boxes_of
 from orgatk.geometry.overlap import overlapped_shares
-from orgatk.imaging.light import as_channels
-from orgatk.synthesis.appearance import Photometer
+from orgatk.geometry.sheets import Sheet, sheets_of
+from orgatk.imaging.photometer import Photometer, photometers, tiles_of
 
-Row = dict[str, str | int | float | bool | None]
 Columns = dict[str, np.ndarray]
-OF_THE_PICTURE = "mean_intensity", "focus"
+MORPHOLOGY = "lumen_share", "wall_darkness", "buds"
+LEAST_DIAMETER = 10
+"""In pixels. A narrower object shows no morphology."""
+POWERS = DIMENSIONS | dict.fromkeys(
+    ["mean_intensity", "focus", "overlapped_share", "touches_border", *MORPHOLOGY], 0
+)
 
 
 def column_names(unit: str) -> list[str]:
     """Those that `measurements_of` gives, in "um" or "px"."""
-    shape = (in_unit(n, unit, power) for n, power in zip(Shape._fields, DIMENSIONS, strict=True))
-    return [*shape, *OF_THE_PICTURE, "overlapped_share", "touches_border"]
+    return [in_unit(quantity, unit, power) for quantity, power in POWERS.items()]
 
 
 def measurements_of(
-    image: Image, pixels: np.ndarray | None = None, pixel_size: float | None = None
+    image: Image,
+    pixels: np.ndarray | None = None,
+    pixel_size: float | None = None,
+    stain: np.ndarray | None = None,
 ) -> Columns:
     """An array for each column, with an entry for each of the image's objects.
 
-    Sizes are in µm if `pixel_size` is given, and otherwise in pixels. Without `pixels`, the
-    columns that need them are NaN.
+    Args:
+        pixels: The picture that was outlined. Without it, the columns that need it are NaN.
+        pixel_size: In µm. Without it, sizes are in pixels.
+        stain: Another channel of that picture, to take `mean_intensity` from.
     """
     masks = [instance.mask for instance in image.objects]
-    shapes = np.reshape([shape_of(mask) for mask in masks], (-1, len(DIMENSIONS)))
-    shapes = shapes * (pixel_size or 1) ** np.array(DIMENSIONS)
-    seen = np.full((len(masks), 2), np.nan)
-    if pixels is not None and masks:
-        grey, photometer = as_channels(pixels, 1, keep_missing=True), Photometer(image, pixels)
-        seen[:] = [(_mean(grey[m.slices][m.pixels]), photometer(m).focus) for m in masks]
-    values = *shapes.T, *seen.T, overlapped_shares(masks), touch_border(image)
-    return dict(zip(column_names("um" if pixel_size else "px"), values, strict=True))
+    columns = {quantity: np.full(len(masks), np.nan) for quantity in POWERS}
+    for indices, part in _parts(image, pixels, stain):
+        for quantity, values in part.items():
+            columns[quantity][indices] = values
+    for quantity in MORPHOLOGY:
+        columns[quantity][columns["equivalent_diameter"] < LEAST_DIAMETER] = np.nan
+    for quantity, power in DIMENSIONS.items():
+        columns[quantity] *= (pixel_size or 1) ** power
+    columns |= {"overlapped_share": overlapped_shares(masks), "touches_border": touch_border(image)}
+    return dict(zip(column_names("um" if pixel_size else "px"), columns.values(), strict=True))
 
 
-def measure_objects(image: Image, pixels: np.ndarray | None, scale: Scale) -> list[Row]:
-    columns = measurements_of(image, pixels, scale.pixel_size(image))
-    cells = ([None if v != v else v for v in column.tolist()] for column in columns.values())
-    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
-
-
-def _mean(levels: np.ndarray) -> float:
-    numbers = levels[np.isfinite(levels)]
-    return float(numbers.mean()) if len(numbers) else np.nan
+def focus_of(image: Image, pixels: np.ndarray) -> np.ndarray:
+    """That one column, at less cost than them all."""
+    focus = np.empty(len(image.objects))
+    for indices, photometer in photometers(image, pixels):
+        focus[indices] = photometer.focus()
+    return focus
 
 
 def touch_border(image: Image) -> np.ndarray:
     """Whether each of its objects does."""
     boxes = boxes_of([instance.mask for instance in image.objects])
     return (boxes[:, :2] <= 0).any(1) | (boxes[:, 2:] >= (image.width, image.height)).any(1)
+
+
+def _parts(
+    image: Image, pixels: np.ndarray | None, stain: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, Columns]]:
+    """Some objects' indices, and what is known of them."""
+    masks = [instance.mask for instance in image.objects]
+    if pixels is None:
+        for indices, sheet in sheets_of(masks, np.arange(len(masks)), image.height):
+            yield indices, _of_outlines(sheet)
+        return
+    for members, tile in tiles_of(image, pixels):
+        levels = tile.levels(pixels if stain is None else stain)
+        for indices, sheet in sheets_of(masks, members, image.height):
+            part, photometer = _of_outlines(sheet), Photometer(tile, sheet)
+            centres = part["centroid_x"] + 1j * part["centroid_y"]
+            part["lumen_share"], part["wall_darkness"] = lumen_and_wall(photometer, centres)
+            part["mean_intensity"], part["focus"] = photometer.mean(levels), photometer.focus()
+            yield indices, part
+
+
+def _of_outlines(sheet: Sheet) -> Columns:
+    shapes = shapes_of(sheet)
+    return shapes | {"buds": count_buds(sheet.outlines, shapes["area"])}

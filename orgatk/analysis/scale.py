@@ -60,12 +60,6 @@ class Scale:
         """In the table's unit."""
         return self.sizes.get(image.key, 1) ** 2
 
-    @property
-    def columns(self) -> list[str]:
-        from orgatk.analysis.measurements import column_names
-
-        return column_names(self.unit)
-
 
 def in_unit(quantity: str, unit: str, power: float) -> str:
     """A column's name, such as area_um2."""

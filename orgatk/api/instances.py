@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from orgatk.analysis.measurements import Scale, measure_objects
+from orgatk.analysis.measurements import measurements_of
 from orgatk.analysis.overlay import outlined
+from orgatk.analysis.scale import Scale
 from orgatk.api.arrays import ArrayImage, as_labels, as_picture, require_positive
 from orgatk.data.dataset import ORGANOID, Category, Dataset, Image, Instance
 from orgatk.data.mask import Mask, boxes_of
@@ -195,14 +196,10 @@ class Instances:
         """
         require_positive(pixel_size=pixel_size)
         scale = Scale.of([self._image], pixel_size and float(pixel_size))
-        rows = measure_objects(self._image, self.pixels, scale)
         columns = {"category": self.categories, "score": self.scores}
         if self.track_ids.any():
             columns["track"] = self.track_ids
-        return columns | {
-            name: np.array([np.nan if row[name] is None else row[name] for row in rows])
-            for name in scale.columns
-        }
+        return columns | measurements_of(self._image, self.pixels, scale.pixel_size(self._image))
 
     def to_dataset(self) -> Dataset:
         """As the lower-level functions take it."""

@@ -90,6 +90,15 @@ def length_option(metavar: str, help: str) -> Any:
     return typer.Option(min=1e-6, metavar=metavar, help=help, callback=_a_number)
 
 
+def plane_option(help: str) -> Any:
+    return typer.Option(metavar="N|min|max|focus", help=help, callback=_a_plane)
+
+
+def items(text: str | None) -> list[str]:
+    """Those of a list with commas."""
+    return [item.strip() for item in (text or "").split(",") if item.strip()]
+
+
 def view(channel: int | None, plane: str | None) -> View:
     return View(channel, int(plane) if plane and plane.isdecimal() else plane)
 
@@ -108,12 +117,7 @@ ChannelOpt = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="The channel to use, counted from 0.")
 ]
 PlaneOpt = Annotated[
-    str | None,
-    typer.Option(
-        metavar="N|min|max|focus",
-        help="The plane of a stack, counted from 0, or a projection.",
-        callback=_a_plane,
-    ),
+    str | None, plane_option("The plane of a stack, counted from 0, or a projection.")
 ]
 PatternOpt = Annotated[
     re.Pattern | None,

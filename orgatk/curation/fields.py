@@ -8,6 +8,8 @@ from orgatk.errors import OrgatkError
 
 Fields = dict[str, str]
 STACK_AXES = "channel", "z"
+SITE_FIELDS = "site", "field", "fov", "position", "pos", "tile", "s", "f", "scene", "scene_name"
+"""The fields that tell one place in a well from another."""
 _WELL = re.compile(r"(?<![A-Za-z0-9])(A[A-F]|[A-Z])[-_]?(0?[1-9]|[1-3]\d|4[0-8])(?![A-Z0-9])")
 LAST_USUAL_ROW = "P"
 """Later rows exist only on plates of 1,536 wells, and T01 or Z03 is far likelier to be an axis."""

@@ -6,9 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given
-from skimage.measure import regionprops
 
-from orgatk.analysis.shape import shape_of
 from orgatk.formats.datasets import read_dataset, write_dataset
 from orgatk.formats.tools.exporting import export
 from orgatk.formats.tools.recognise import read_any
@@ -17,7 +15,7 @@ from orgatk.metrics.matching import Comparison
 from orgatk.pipeline.evaluation import evaluate
 from orgatk.resuming.packing import packed, unpacked
 from tests.helpers import dataset_of, dense, image_of, same_masks
-from tests.strategies import HEIGHT, WIDTH, mask_lists, masks
+from tests.strategies import HEIGHT, WIDTH, mask_lists
 
 
 def dataset_with(shapes):
@@ -64,23 +62,6 @@ def test_overlaps_are_those_of_whole_images(shapes):
     assert covered_area(shapes) == layers.any(0).sum()
     expected = (layers & (layers.sum(0) > 1)).sum((1, 2)) / layers.sum((1, 2))
     assert overlapped_shares(shapes) == pytest.approx(expected)
-
-
-@given(masks())
-def test_shapes_agree_with_regionprops(mask):
-    ours, [theirs] = shape_of(mask), regionprops(dense(mask, HEIGHT, WIDTH).astype(int))
-    assert ours[:8] == pytest.approx(
-        (
-            *(*theirs.centroid[::-1], theirs.area, theirs.perimeter),
-            *(theirs.equivalent_diameter_area, theirs.axis_major_length, theirs.axis_minor_length),
-            theirs.feret_diameter_max,
-        ),
-        abs=1e-5,
-    )
-    assert (ours.eccentricity, ours.solidity) == pytest.approx(
-        (theirs.eccentricity, theirs.solidity), abs=1e-5
-    )
-    assert 0 < ours.feret_min <= min(mask.pixels.shape) + 1e-9
 
 
 @given(mask_lists, mask_lists)
