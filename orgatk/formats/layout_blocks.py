@@ -21,6 +21,8 @@ HEADINGS = {
 """The columns that have a meaning, and what else people call them."""
 _PLATE = re.compile(r"(?<![a-z])plate[-_ #:]*(\d+|[a-z])(?![^\W_])", re.I)
 _ROW = re.compile(r"A?[A-Z]", re.I)
+_COLUMN = re.compile(r"(\d\d?)([.,]0+)?")
+_SUMMARY = re.compile(r"((grand|sub) ?)?totals?:?|(sum|mean|average):?", re.I)
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def _table(sheet: Sheet, start: int, end: int, plate: str) -> Iterator[Block]:
                 "point, and put quotes around text that has a comma."
             )
         parts = [sheet.text(row, columns[key]) for key in keys]
-        if all(parts):
+        if all(parts) and not _SUMMARY.fullmatch(parts[0]):
             if len(parts) == 2 and parts[0].isdigit() and 1 <= int(parts[0]) <= 26:
                 parts[0] = chr(ord("A") + int(parts[0]) - 1)
             wells[row] = sheet.text(row, columns.get("plate", -1)) or plate, "".join(parts)
@@ -119,16 +121,27 @@ def _corners(sheet: Sheet) -> Iterator[tuple[int, int]]:
                 yield row, column
 
 
-def _grid_columns(sheet: Sheet, row: int, corner: int) -> list[int]:
-    columns: list[int] = []
+def _grid_columns(sheet: Sheet, row: int, corner: int) -> dict[int, int]:
+    """The plate's column in each of the sheet's, for as long as their numbers rise."""
+    numbers: dict[int, int] = {}
     for column in range(corner + 1, len(sheet.rows[row])):
-        text = sheet.text(row, column)
-        if not re.fullmatch(r"\d\d?", text):
+        number = _column_number(sheet.text(row, column))
+        if number is None or number <= numbers.get(column - 1, -1):
             break
-        if columns and int(text) <= int(sheet.text(row, column - 1)):
-            break
-        columns.append(column)
-    return columns
+        numbers[column] = number
+    return numbers
+
+
+def _column_number(text: str) -> int | None:
+    match = _COLUMN.fullmatch(text)
+    return int(match[1]) if match else None
+
+
+def _require_unbroken(sheet: Sheet, row: int, numbers: dict[int, int]) -> None:
+    """The wells beyond a mistyped number would otherwise be lost."""
+    column, last = max(numbers.items())
+    if _column_number(sheet.text(row, column + 2)) == last + 2:
+        raise OrgatkError(f"{sheet.rows[row][column + 1].place} should be the number {last + 1}.")
 
 
 def _grid_rows(sheet: Sheet, corner: int, column: int) -> Iterator[int]:
@@ -145,10 +158,12 @@ def _grids(sheet: Sheet) -> Iterator[Block]:
         titles = [sheet.text(top, left), _title(sheet, top, left), sheet.name]
         titles = [title for title in titles if title and _meaning(title) not in ("well", "row")]
         plate = next(filter(None, map(_plate_in, titles)), plate)
+        numbers = _grid_columns(sheet, top, left)
+        _require_unbroken(sheet, top, numbers)
         cells = [
-            (plate, sheet.text(row, left) + sheet.text(top, column), sheet.rows[row][column])
+            (plate, f"{sheet.text(row, left)}{number}", sheet.rows[row][column])
             for row in _grid_rows(sheet, top, left)
-            for column in _grid_columns(sheet, top, left)
+            for column, number in numbers.items()
             if sheet.text(row, column)
         ]
         headings = [text for title in titles if (text := _PLATE.sub("", title).strip(" -_:,"))]
