@@ -6,7 +6,7 @@ import typer
 from orgatk.cli import filter_options, time_options
 from orgatk.cli import options as opt
 from orgatk.cli.results import beside, end_batch
-from orgatk.response.choices import Quantity, Readout
+from orgatk.response.choices import Organoids, Quantity, Readout
 
 
 def response(
@@ -30,6 +30,13 @@ def response(
         typer.Option(help="The area under a well's curve, its last point, or its last total."),
     ] = "auc",
     quantity: Annotated[Quantity, typer.Option(help="What is summed in each well.")] = "area",
+    organoids: Annotated[
+        Organoids,
+        typer.Option(
+            help="Measure growth on all, or on those followed from frame to frame. auto follows "
+            "a model's finds, unless organoids die or appear."
+        ),
+    ] = "auto",
     by: Annotated[
         str | None,
         typer.Option(
@@ -72,8 +79,9 @@ def response(
     protocol = Protocol(
         readout=readout,
         quantity=quantity,
-        controls=_items(",".join(control or [])),
-        by=None if by is None else [] if by == "none" else _items(by),
+        organoids=organoids,
+        controls=opt.items(",".join(control or [])),
+        by=None if by is None else [] if by == "none" else opt.items(by),
         filters=filters,
         pixel_size=pixel_size,
         times=times,
@@ -91,7 +99,3 @@ def response(
     for curve in assay.curves:
         print(f"{curve.name}: {summary(curve)}")
     end_batch(assay.unreadable, skip_bad)
-
-
-def _items(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]

@@ -315,7 +315,10 @@ class Dataset:
     def require_outlines(self) -> None:
         """A plate on which nothing was found still has a count, where plain images have none."""
         if not any(image.is_outlined for image in self.images):
-            raise OrgatkError(f"{self.name} has no labels. `orgatk predict` outlines images.")
+            raise OrgatkError(
+                f"{self.name} has no labels. `orgatk predict` outlines images, and "
+                "`orgatk convert` reads another tool's masks."
+            )
 
     def require_some_readable(self) -> None:
         """Work goes on past a broken image, but when all are broken the cause is another."""

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 
 from orgatk.analysis.filters import NO_FILTERS, Filters
 from orgatk.analysis.scale import Scale, in_unit
-from orgatk.curation.fields import fields_of
+from orgatk.curation.fields import Fields, fields_of
 from orgatk.curation.series import has_time, with_moments
-from orgatk.data.dataset import Dataset
+from orgatk.data.dataset import Dataset, Status
 from orgatk.errors import OrgatkError, first_few
 from orgatk.formats.layout import Layout
-from orgatk.response.choices import Quantity, Readout
+from orgatk.response.choices import Organoids, Quantity, Readout
 from orgatk.response.compounds import DoseResponse, dose_responses, grouping_fields
+from orgatk.response.following import followed, steadiest
 from orgatk.response.readout import OK, Response, responses_of
-from orgatk.response.wells import well_curves
+from orgatk.response.wells import Well, well_curves
+from orgatk.tracking.tracker import track_dataset
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,8 @@ class Protocol:
 
     readout: Readout = "auc"
     quantity: Quantity = "area"
+    organoids: Organoids = "auto"
+    """Whether growth is that of the total, or of those followed from one frame to the next."""
     controls: Sequence[str] = ()
     """Wells, or values in the layout such as DMSO."""
     by: Sequence[str] | None = None
@@ -34,6 +38,17 @@ class Protocol:
     pixel_size: float | None = None
     times: str | None = None
     interval: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.organoids == "followed" and not self.is_of_growth:
+            raise OrgatkError(
+                "--organoids followed measures growth in area. Leave it out with --quantity count "
+                "or --readout final."
+            )
+
+    @property
+    def is_of_growth(self) -> bool:
+        return self.quantity == "area" and self.readout != "final"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +87,7 @@ def analyse(
         raise OrgatkError(_not_a_time_lapse(dataset, pattern))
 
     scale = Scale.of(dataset.images, protocol.pixel_size)
-    dataset = protocol.filters.apply(dataset, scale)
-    wells = well_curves(dataset, fields, scale, layout, protocol.quantity)
+    wells = _wells(protocol.filters.apply(dataset, scale), fields, scale, layout, protocol)
     by = grouping_fields(wells, protocol.by)
     responses = responses_of(wells, protocol.readout, protocol.controls, by)
     if marked := [f"{each.well.name} ({each.status})" for each in responses if each.status != OK]:
@@ -83,6 +97,24 @@ def analyse(
     curves = dose_responses(responses, by) if layout else []
     time_unit = dataset.provenance.time_unit
     return Assay(protocol, responses, curves, by, scale.unit, time_unit, dataset.unreadable)
+
+
+def _wells(
+    dataset: Dataset,
+    fields: Sequence[Fields],
+    scale: Scale,
+    layout: Layout | None,
+    protocol: Protocol,
+) -> Sequence[Well]:
+    is_predicted = any(image.status is Status.PREDICTED for image in dataset.images)
+    may_follow = protocol.organoids == "auto" and is_predicted and protocol.is_of_growth
+    must_follow = protocol.organoids == "followed"
+    if (may_follow or must_follow) and not all(each.track for each in dataset.objects):
+        dataset = track_dataset(dataset)
+    wells = well_curves(dataset, fields, scale, layout, protocol.quantity)
+    if must_follow:
+        return list(map(followed, wells))
+    return steadiest(wells) if may_follow else wells
 
 
 def _not_a_time_lapse(dataset: Dataset, pattern: re.Pattern[str] | None) -> str:

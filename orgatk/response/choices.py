@@ -2,5 +2,6 @@
 
 from typing import Literal
 
+Organoids = Literal["auto", "all", "followed"]
 Quantity = Literal["area", "count"]
 Readout = Literal["auc", "fold", "final"]

@@ -80,6 +80,8 @@ def _read(well: Well, readout: Readout, usual_sites: int) -> tuple[float, str]:
         return np.nan, "a single time point"
     if not well.totals[0]:
         return np.nan, "empty at the first time point"
+    if np.isnan(well.folds[last]):
+        return np.nan, "too few organoids followed"
     if readout == "fold":
         return well.folds[last], OK
     area = trapezoid(np.delete(well.folds, unknown), np.delete(well.times, unknown))

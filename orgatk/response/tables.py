@@ -16,6 +16,7 @@ def well_rows(assay: Assay) -> Iterator[Row]:
         results = {"sites": each.well.sites, "time_points": len(each.well.times)}
         results |= {f"first_{assay.total_name}": each.well.totals[0]}
         results |= {f"last_{assay.total_name}": each.well.totals[-1]}
+        results |= {"organoids": "all" if each.well.followed_folds is None else "followed"}
         if assay.protocol.controls:
             results |= {"control": each.is_control, assay.protocol.readout: each.value}
         yield _row(_labels(each), results | {"response": each.relative, "status": each.status})

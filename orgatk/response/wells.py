@@ -11,7 +11,7 @@ import numpy as np
 
 from orgatk.analysis.scale import Scale
 from orgatk.analysis.totals import total_area
-from orgatk.curation.fields import STACK_AXES, Fields
+from orgatk.curation.fields import SITE_FIELDS, STACK_AXES, Fields
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import OrgatkError, first_few
 from orgatk.formats.layout import Layout, WellKey, well_key, well_name
@@ -19,10 +19,8 @@ from orgatk.response.choices import Quantity
 
 log = logging.getLogger(__name__)
 
-SITE_FIELDS = "site", "field", "fov", "position", "pos", "tile", "s", "f", "scene", "scene_name"
-"""The fields that tell one place in a well from another."""
 Site = dict[float, Image]
-"""The images of one such place, by their time."""
+"""The images of one place in a well, by their time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +36,10 @@ class Well:
     """The area or the count at each, over all of its sites. It is NaN where one is unknown."""
     problems: tuple[str, ...]
     """For each time point, why its total is unknown, or else nothing."""
+    images: Sequence[Sequence[Image | None]]
+    """For each time point, that of each site."""
+    followed_folds: np.ndarray | None = None
+    """Where growth is measured on the same organoids from one time point to the next."""
 
     @property
     def name(self) -> str:
@@ -45,7 +47,9 @@ class Well:
 
     @property
     def folds(self) -> np.ndarray:
-        """The totals relative to the first. All are NaN if that is unknown or 0."""
+        """Relative to the first time point. All are NaN if its total is unknown or 0."""
+        if self.followed_folds is not None:
+            return self.followed_folds
         return self.totals / (self.totals[0] or np.nan)
 
 
@@ -81,28 +85,6 @@ def well_curves(
             replace(w, fields={**w.fields, **row}) for w, row in zip(wells, listed, strict=True)
         ]
     return wells
-
-
-def followed_throughout(dataset: Dataset) -> Dataset:
-    """With only the organoids whose tracks are in every usable image of their series."""
-    if not any(instance.track for instance in dataset.objects):
-        raise OrgatkError(
-            f"--followed needs tracks, and {dataset.name} has none. Run `orgatk track`."
-        )
-    usable = [i for i in dataset.images if i.moment and i.is_outlined and not i.is_unexplained]
-    frames = Counter(_series(image) for image in usable)
-    lengths = Counter(
-        (_series(i), each.track.id) for i in usable for each in i.objects if each.track
-    )
-
-    def kept(image: Image) -> Image:
-        series = _series(image)
-        whole = (
-            i for i in image.objects if i.track and lengths[series, i.track.id] == frames[series]
-        )
-        return replace(image, instances=tuple(whole))
-
-    return dataset.with_images(map(kept, dataset.images))
 
 
 @dataclass(frozen=True)
@@ -173,6 +155,7 @@ def _well(
         np.array([points.starts[index] for index in points.kept], float),
         np.array(totals, float),
         tuple(max(map(_problem, images)) for images in rounds),
+        rounds,
     )
 
 
@@ -188,10 +171,6 @@ def _problem(image: Image | None) -> str:
     if image.is_unexplained:
         return "unexplained"
     return "" if image.is_outlined else image.status.value
-
-
-def _series(image: Image) -> str | None:
-    return image.moment.series if image.moment else None
 
 
 def _in_reading_order(key: WellKey) -> list[list[str]]:
