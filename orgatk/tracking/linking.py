@@ -20,7 +20,9 @@ FIRST_WANDER, LEAST_WANDER, MOST_WANDER = 0.4, 0.08, 0.8
 FIRST_GROWTH_SPREAD, LEAST_GROWTH_SPREAD = 0.2, 0.04
 PRIOR_PAIRS = 3
 """How many pairs the first guesses count for, which matters in a well with few organoids."""
-LEAST_OVERLAP = 0.25
+LEAST_OVERLAP, LEAST_GROUP_OVERLAP = 0.25, 0.2
+MISS_ODDS = 0.7
+"""What each missed frame takes from the log odds of a link."""
 
 
 class Step(NamedTuple):
@@ -83,6 +85,20 @@ def measure_step(before: Spots, after: Spots, area: int, max_shift: float) -> St
         growth=trust * middle(gains),
         growth_spread=max(spread, LEAST_GROWTH_SPREAD),
     )
+
+
+def best_links(pairs: Candidates, missed: np.ndarray) -> np.ndarray:
+    """The indices of the pairs that are one organoid. `missed` counts the frames that each skips."""
+    rows, columns, odds, overlaps = pairs
+    overlaps = overlaps * (missed == 0)
+    # One that collapses or takes in a neighbour fits badly, but still lies where it was.
+    in_place = overlaps * (overlaps > LEAST_OVERLAP)
+    chosen = best_pairs(rows, columns, np.maximum(odds - MISS_ODDS * missed, in_place))
+    # Several that fuse, or one that falls apart, fit only as a group. The largest part goes on.
+    overlaps *= ~(np.isin(rows, rows[chosen]) | np.isin(columns, columns[chosen]))
+    fused, parted = (np.bincount(each, overlaps)[each] for each in (columns, rows))
+    in_group = overlaps * (np.maximum(fused, parted) > LEAST_GROUP_OVERLAP)
+    return np.concatenate([chosen, best_pairs(rows, columns, in_group)])
 
 
 def candidates(expected: Spots, found: Spots, density: float) -> Candidates:

@@ -1,6 +1,5 @@
 """Tracks for a whole data set."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,16 +8,10 @@ import numpy as np
 from orgatk.curation.series import series_of, with_moments
 from orgatk.data.dataset import Dataset, Image
 from orgatk.data.tracks import MAX_GAP, TrackPoint
-from orgatk.tracking.assignment import best_pairs
 from orgatk.tracking.events import mark_events
 from orgatk.tracking.frames import NO_TRACK, Frame, Waiting
-from orgatk.tracking.linking import LEAST_OVERLAP, Step, candidates, measure_step
+from orgatk.tracking.linking import Step, best_links, candidates, measure_step
 from orgatk.tracking.mending import mend
-
-log = logging.getLogger(__name__)
-
-MISS_ODDS = 0.7
-"""What each missed frame takes from the log odds of a link."""
 
 
 def track_dataset(
@@ -60,12 +53,9 @@ def _link(frames: Sequence[Frame], max_gap: int, max_shift: float | None) -> tup
         )
         steps.append(measure_step(waiting.spots, found, frame.area, farthest))
         waiting = waiting.moved_by(steps[-1])
-        rows, columns, odds, overlaps = candidates(waiting.spots, found, len(found) / frame.area)
-        missed = waiting.missed[rows]
-        # One that collapses or takes in a neighbour fits badly, but still lies where it was.
-        in_place = overlaps * (overlaps > LEAST_OVERLAP) * (missed == 0)
-        chosen = best_pairs(rows, columns, np.maximum(odds - MISS_ODDS * missed, in_place))
-        frame.tracks[sure[columns[chosen]]] = waiting.tracks[rows[chosen]]
+        pairs = candidates(waiting.spots, found, len(found) / frame.area)
+        chosen = best_links(pairs, waiting.missed[pairs.rows])
+        frame.tracks[sure[pairs.columns[chosen]]] = waiting.tracks[pairs.rows[chosen]]
         count = _start_tracks(frame, count)
         waiting = waiting.after(frame, max_gap)
     return steps, count
