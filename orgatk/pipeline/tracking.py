@@ -60,4 +60,7 @@ def _describe(dataset: Dataset) -> None:
         names = first_few([image.name for image in bare])
         log.warning("%d images have no outlines, and are stepped over: %s", len(bare), names)
     if dataset.threshold and (dataset.provenance.min_score or 0) >= dataset.threshold:
-        log.info("To mend more tracks, predict with --min-score %g", TAIL_SCORE)
+        log.info(
+            "%s holds no low-scoring finds. To mend tracks with them, predict with --min-score %g",
+            *(dataset.name, TAIL_SCORE),
+        )

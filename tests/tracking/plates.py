@@ -19,6 +19,10 @@ class Disc(NamedTuple):
     radius: float
     score: float = 0.9
 
+    @property
+    def is_in_field(self):
+        return 0 <= self.place.real < SIDE and 0 <= self.place.imag < SIDE
+
     def instance(self):
         reach = int(self.radius)
         pixels = np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]) <= self.radius
@@ -38,7 +42,7 @@ def series(frames, well="A1"):
         Image(
             f"{well}_t{time}.png",
             *(SIDE, SIDE, None),
-            tuple(each for each in map(Disc.instance, discs) if each.mask.area),
+            tuple(disc.instance() for disc in discs if disc.is_in_field),
             moment=Moment(well, time),
         )
         for time, discs in enumerate(frames)

@@ -137,6 +137,13 @@ def test_one_sure_find_mends_nothing_and_remains_are_not_followed_for_ever():
     assert np.count_nonzero(tracked([ONE], [ONE], *[[FAINT]] * 5)["one"]) == 4
 
 
+def test_a_faint_outline_within_another_mends_a_gap_but_does_not_outlast_a_merge():
+    near, fused = Disc("near", MIDDLE + 45, 25), Disc("near", MIDDLE + 22, 45)
+    assert all(tracked([ONE, near], [FAINT, fused], [ONE, near])["one"])
+    *_, last, faint = tracked([ONE, near], [ONE, near], [FAINT, fused])["one"]
+    assert last.events == ("merge",) and faint is None
+
+
 def test_tracking_again_replaces_the_old_tracks():
     once = track_dataset(series([[*BYSTANDERS, each] for each in (ONE, FAINT, ONE)]))
     again = track_dataset(replace(once, threshold=0.1))
