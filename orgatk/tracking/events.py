@@ -61,7 +61,8 @@ def _hosts(frame: Frame, following: Frame, step: Step, gone: np.ndarray) -> dict
         mask = frame.objects[index].mask
         moved = Mask(mask.pixels, mask.x + round(move.real), mask.y + round(move.imag))
         covered = moved.shared_area(following.objects[host].mask) / max(mask.area, 1)
-        if covered >= most[index] and (former := earlier.get(following.tracks[host])):
-            if covered - mask.shared_area(former.mask) / mask.area >= LEAST_NEWLY_COVERED:
-                hosts[index], most[index] = host, covered
+        if covered < most[index] or not (former := earlier.get(following.tracks[host])):
+            continue
+        if covered - mask.shared_area(former.mask) / mask.area >= LEAST_NEWLY_COVERED:
+            hosts[index], most[index] = host, covered
     return hosts

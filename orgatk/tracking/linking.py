@@ -88,7 +88,7 @@ def measure_step(before: Spots, after: Spots, area: int, max_shift: float) -> St
 
 
 def best_links(pairs: Candidates, missed: np.ndarray) -> np.ndarray:
-    """The indices of the pairs that are one organoid. `missed` counts the frames that each skips."""
+    """The indices of the pairs that are one organoid. Each pair skips `missed` frames."""
     rows, columns, odds, overlaps = pairs
     overlaps = overlaps * (missed == 0)
     # One that collapses or takes in a neighbour fits badly, but still lies where it was.

@@ -42,7 +42,7 @@ def track_dataset(
 
 
 def _link(frames: Sequence[Frame], max_gap: int, max_shift: float | None) -> tuple[list[Step], int]:
-    """Puts every sure find on a track. Gives the steps between the frames, and the tracks' number."""
+    """Puts every sure find on a track. Gives the steps between frames, and how many tracks."""
     count = _start_tracks(frames[0], 0)
     steps, waiting = [], Waiting.seen_in(frames[0])
     for frame in frames[1:]:
