@@ -14,12 +14,12 @@ from orgatk.cli.app import invoke
 from orgatk.training.supervised import SupervisedObjective
 
 OBJECTS_SHOWN = cycle([0, 1])
-draw, after_step = SupervisedObjective.batch, SupervisedObjective.after_step
+padded, after_step = SupervisedObjective.padded, SupervisedObjective.after_step
 
 
-def sparse_batch(self, rng):
-    batch, kept = draw(self, rng), slice(next(OBJECTS_SHOWN) if launch.rank() else None)
-    return replace(batch, truths=batch.truths[kept], classes=batch.classes[kept])
+def sparse_batch(self, batch):
+    kept = slice(next(OBJECTS_SHOWN) if launch.rank() else None)
+    return padded(self, replace(batch, truths=batch.truths[kept], classes=batch.classes[kept]))
 
 
 def leave_checksum(self, before, after):
@@ -30,5 +30,5 @@ def leave_checksum(self, before, after):
 
 if __name__ == "__main__":
     os.environ["GLOO_SOCKET_IFNAME"] = "lo" if sys.platform == "linux" else "lo0"
-    SupervisedObjective.batch, SupervisedObjective.after_step = sparse_batch, leave_checksum
+    SupervisedObjective.padded, SupervisedObjective.after_step = sparse_batch, leave_checksum
     sys.exit(invoke(sys.argv[1:]))

@@ -5,7 +5,8 @@ import logging
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,9 @@ from orgatk.errors import OrgatkError, UnreadableImageError
 from orgatk.inference.foreground import Foreground
 from orgatk.inference.tiling import SURE, Tile, batches, stacked, tiles_of
 from orgatk.inference.tta import IDENTITY, Transform
-from orgatk.models.device import fastest_precision
+from orgatk.models import graphs
+from orgatk.models.capacity import FixedCapacities
+from orgatk.models.device import fastest_precision, thread_pool
 from orgatk.models.folding import folded
 from orgatk.models.segmenter import Detections, Features, Segmenter
 
@@ -80,7 +83,7 @@ def run(
     min_diameter: float = 0,
 ) -> Iterator[tuple[Image, Foreground | None]]:
     """Each image in turn with its new instances and its foreground, or marked unreadable."""
-    model, pixels_per_batch = folded(model), _pixels_per_batch(model.device)
+    pixels_per_batch = _pixels_per_batch(model.device)
     groups = _groups(images, BATCHES_READ_AT_ONCE * pixels_per_batch // len(transforms), model)
 
     def read(image: Image) -> Seen:
@@ -90,10 +93,10 @@ def run(
             log.warning("%s", error)
             return [], None
 
-    with _workers(model.device) as pool:
+    with _running(model) as running, _workers(model.device) as pool:
         for group, seen in _read_ahead(groups, read, model.device):
             batched = list(batches([t for tiles, _ in seen for t in tiles], pixels_per_batch))
-            found = _found(pool, model, batched, work)
+            found = _found(pool, running, batched, work)
             batched.clear()
             for image, (tiles, foreground) in zip(group, seen, strict=True):
                 tiles.clear()  # A stitched field's shading must go before the next one's is made.
@@ -104,20 +107,20 @@ def run(
 
 
 @contextmanager
-def _workers(device: torch.device) -> Iterator[Executor]:
+def _running(model: Segmenter) -> Iterator[Segmenter]:
+    """The model for this run, with the CUDA graphs that it makes, if those are wanted."""
+    model = copy(folded(model))
+    if graphs.wanted_on(model.device):
+        model.capacities = FixedCapacities(graphs.Graphs(model.device))
+    with closing(model.capacities):
+        yield model
+
+
+def _workers(device: torch.device) -> AbstractContextManager[Executor]:
     """Layers this small share out badly among cores, so each core takes a batch of its own."""
     threads = torch.get_num_threads()
     count = min(threads, MOST_WORKERS) if device.type == "cpu" else 1
-    try:
-        with ThreadPoolExecutor(count, "orgatk", _use_threads, (threads // count,)) as pool:
-            yield pool
-    finally:
-        torch.set_num_threads(threads)
-
-
-def _use_threads(count: int) -> None:
-    torch.get_num_threads()  # A thread's first use of torch would otherwise undo what follows.
-    torch.set_num_threads(count)
+    return thread_pool(count, threads // count)
 
 
 def _found(
@@ -142,8 +145,9 @@ def _worked(model: Segmenter, tiles: Sequence[Tile], work: Work) -> list[list[In
     try:
         with torch.inference_mode(), fastest_precision(model.device):
             shading = stacked(tiles, model.size_multiple, model.device)
-            return work(Encoded(model, tiles, model.encode(shading)))
+            return work(Encoded(model, tiles, model.capacities.launch(model.encode, shading)))
     except torch.OutOfMemoryError:
+        model.capacities.close()
         if len(tiles) == 1:
             raise OrgatkError(
                 "The GPU has too little free memory for one tile. Free some, or use --device cpu."

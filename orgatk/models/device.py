@@ -4,8 +4,9 @@ import ctypes
 import logging
 import platform
 import re
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -61,7 +62,9 @@ def has_bf16(device: torch.device) -> bool:
 
 
 def fastest_precision(device: torch.device) -> AbstractContextManager[object]:
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device))
+    # A CUDA graph must record the casts of the weights, which the cache would hide from it.
+    cached = device.type == "cpu"
+    return torch.autocast(device.type, torch.bfloat16, has_bf16(device), cache_enabled=cached)
 
 
 def in_few_shapes(
@@ -78,9 +81,27 @@ def in_few_shapes(
     return [torch.cat(parts)[:count] for parts in zip(*chunks, strict=True)]
 
 
-def sent(numbers: object, like: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-    """As `like.new_tensor`, which would wait for a GPU to finish all its work."""
-    return torch.tensor(numbers, dtype=dtype or like.dtype).to(like.device, non_blocking=True)
+@cache
+def constant(numbers: tuple[object, ...], device: torch.device, dtype: torch.dtype) -> Tensor:
+    """Sent to the device once and kept there, since a CUDA graph cannot record the sending."""
+    with torch.inference_mode(False):  # Training may come to share it.
+        return torch.tensor(numbers, dtype=dtype, device=device)
+
+
+@contextmanager
+def thread_pool(count: int, threads_each: int) -> Iterator[Executor]:
+    """Python threads, in each of which torch uses just so many of its own."""
+
+    def start() -> None:
+        torch.get_num_threads()  # A thread's first use of torch would otherwise undo what follows.
+        torch.set_num_threads(threads_each)
+
+    threads = torch.get_num_threads()
+    try:
+        with ThreadPoolExecutor(count, "orgatk", start) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(threads)
 
 
 def working_type(device: torch.device) -> torch.dtype:

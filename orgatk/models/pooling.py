@@ -2,15 +2,17 @@
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from orgatk.models.device import sent
+from orgatk.models.device import constant
 from orgatk.models.soft_masks import cell_centres, sides
 
 
+@dataclass(frozen=True)
 class Pooler:
     """Maps flattened into one table, so that bilinear sampling is one weighted look-up.
 
@@ -18,21 +20,28 @@ class Pooler:
     over levels.
     """
 
-    def __init__(self, maps: Mapping[int, Tensor], finest_side: float) -> None:
-        """Windows of under twice `finest_side` read the finest map, and so on up by doubling."""
-        self.finest_side = finest_side
+    table: Tensor
+    """(cells, channels)."""
+    layout: Tensor
+    """(levels, 4): each map's stride, its first row in the table, its width and its height."""
+    finest_side: float
+    """Windows of under twice this side read the finest map, and so on up by doubling."""
+
+    @classmethod
+    def of(cls, maps: Mapping[int, Tensor], finest_side: float) -> "Pooler":
         rows = [level.permute(0, 2, 3, 1).flatten(0, 2) for level in maps.values()]
-        self.table = torch.cat(rows).float()
+        table = torch.cat(rows).float()
         layout, start = [], 0
         for (stride, level), block in zip(maps.items(), rows, strict=True):
             layout.append((stride, start, level.shape[3], level.shape[2]))
             start += len(block)
-        self.layout = sent(layout, self.table, torch.long)
+        return cls(table, constant(tuple(layout), table.device, torch.long), finest_side)
 
     def __call__(self, windows: Tensor, images: Tensor, size: int, samples: int = 1) -> Tensor:
         """(n, channels, size, size). Beyond the image, features are zero."""
         level = (sides(windows).prod(1).sqrt() / self.finest_side).clamp(min=1).log2().long()
-        layout = self.layout[level.clamp(max=len(self.layout) - 1)]
+        # A window that is not a number has any level, and a bad index would crash a GPU.
+        layout = self.layout[level.clamp(0, len(self.layout) - 1)]
         stride, start, limits = layout[:, 0, None, None], layout[:, 1], layout[:, 2:, None, None]
 
         position = cell_centres(windows, size * samples) / stride - 0.5
@@ -66,4 +75,4 @@ def pixel_pooler(shading: Tensor, size: int) -> Pooler:
         finer = levels[stride // 2]
         rows = finer[:, :, ::2] + finer[:, :, 1::2]
         levels[stride] = (rows[..., ::2] + rows[..., 1::2]) / 4
-    return Pooler(levels, size)
+    return Pooler.of(levels, size)

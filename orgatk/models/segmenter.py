@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from orgatk.builtin import BUILTIN
 from orgatk.choices import can_unmix
 from orgatk.data.provenance import ModelReference
+from orgatk.models.capacity import Capacities
 from orgatk.models.card import Card
 from orgatk.models.soft_masks import SoftMasks
 
@@ -36,9 +37,6 @@ class Batch:
     """(points, 2): the reference points that the labels give."""
     owners: Tensor
     """(points,): the truth that each stands for."""
-
-    def to(self, device: torch.device) -> "Batch":
-        return Batch(*(part.to(device, non_blocking=True) for part in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -74,6 +72,7 @@ class Segmenter(nn.Module, ABC):
         self.config = config
         self.card = card
         self.file: ModelReference | None = None
+        self.capacities = Capacities()
 
     def __repr__(self) -> str:
         names = ", ".join(category.name for category in self.card.categories)
@@ -101,8 +100,12 @@ class Segmenter(nn.Module, ABC):
         """Fill the backbone from a file, or else from Hugging Face."""
 
     @abstractmethod
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """The losses, by name, to be summed."""
+    def padded(self, batch: Batch) -> Any:
+        """What `forward` takes, in one of a few shapes. Several threads make these, on the CPU."""
+
+    @abstractmethod
+    def forward(self, batch: Any) -> dict[str, Tensor]:
+        """The losses, by name, to be summed. Like `encode`, it never waits for a GPU."""
 
     @abstractmethod
     def encode(self, shading: Tensor) -> Features: ...

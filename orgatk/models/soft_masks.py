@@ -48,6 +48,11 @@ class SoftMasks:
     def __getitem__(self, index: Tensor) -> "SoftMasks":
         return SoftMasks(self.windows[index], self.grids[index], self.images[index])
 
+    @classmethod
+    def joined(cls, *parts: "SoftMasks") -> "SoftMasks":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(torch.cat, columns))
+
     def to(self, device: torch.device | str, non_blocking: bool = False) -> "SoftMasks":
         parts = vars(self).values()
         return SoftMasks(*(part.to(device, non_blocking=non_blocking) for part in parts))
@@ -80,7 +85,7 @@ def sides(boxes: Tensor) -> Tensor:
 
 def grown(boxes: Tensor, share: float) -> Tensor:
     margin = share * sides(boxes)
-    return boxes + torch.cat([-margin, margin], 1)
+    return boxes + torch.cat([-margin, margin], -1)
 
 
 def cell_centres(windows: Tensor, size: int) -> Tensor:

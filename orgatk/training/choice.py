@@ -6,10 +6,12 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Literal
 
+import torch
+
 from orgatk.data.dataset import Image
 from orgatk.models.segmenter import Segmenter
 from orgatk.training.calibration import scores_at
-from orgatk.training.loop import ema_update
+from orgatk.training.step import ema_update, weights_of
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ def blended_if_no_worse(
     their mean is usually better than either. It is not if the teacher was barely trained.
     """
     blend = deepcopy(student)
-    ema_update(blend, teacher, 0.5)
+    ema_update(weights_of(blend), weights_of(teacher), torch.tensor(0.5))
     if not images:
         return blend
     alone, blended = (scores_at(model, images)[1]["map"] for model in (student, blend))

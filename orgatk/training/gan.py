@@ -1,8 +1,10 @@
 """Train the generator against three discriminators (Eq. 13)."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,6 @@ from torch.nn import functional
 
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import OrgatkError
-from orgatk.geometry.warp import translation
 from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.models.card import TrainingRecord
 from orgatk.models.device import on_device
@@ -21,27 +22,15 @@ from orgatk.presets import GanTraining
 from orgatk.progress import track
 from orgatk.synthesis.appearance import CLASSES, with_appearance
 from orgatk.synthesis.painter import LIGHTINGS, Painter, bits_of, load_painter
-from orgatk.synthesis.sketch import sketch, sketching_of
+from orgatk.synthesis.sketch import sketching_of
 from orgatk.training import loop, schedule
-from orgatk.training.crops import ShadingCache, crop_centre, in_view, pick_image
+from orgatk.training.crops import ShadingCache, pick_image
 from orgatk.training.options import TrainingOptions
+from orgatk.training.pairs import Pairs, Patch, pairs_of
 
 log = logging.getLogger(__name__)
 
 EMA_RATE = 0.9998
-ON_OBJECT_SHARE = 0.85
-
-
-@dataclass(frozen=True)
-class Pairs:
-    layers: Tensor
-    """(layers, classes, size, size): every layer of every crop's sketch."""
-    crops: Tensor
-    """(layers,): the crop that each belongs to."""
-    shading: Tensor
-
-    def to(self, device: torch.device) -> "Pairs":
-        return Pairs(*(part.to(device, non_blocking=True) for part in vars(self).values()))
 
 
 class GanLosses(nn.Module):
@@ -56,9 +45,8 @@ class GanLosses(nn.Module):
         )
 
     def forward(self, batch: Pairs) -> dict[str, Tensor]:
-        layers, crops, real = batch.layers, batch.crops, batch.shading
-        drawn = layers.new_zeros(len(real), *layers.shape[1:]).index_add(0, crops, layers)
-        fake = torch.zeros_like(real).index_add(0, crops, self.painter.generator(layers))
+        layers, real = batch.layers / 255, batch.shading
+        drawn, fake = batch.summed(layers), batch.summed(self.painter.generator(layers))
         on_both = self.discriminators(
             _side_by_side(drawn.repeat(2, 1, 1, 1), torch.cat([real, fake.detach()]))
         )
@@ -85,13 +73,16 @@ class GanLosses(nn.Module):
 
 
 class GanObjective:
+    ema_rate = EMA_RATE
+
     def __init__(
         self, painter: Painter, images: Sequence[Image], recipe: GanTraining, val: Sequence[Image]
     ) -> None:
-        self.painter, self.images, self.recipe, self.val = painter, images, recipe, val
+        self.model, self.images, self.recipe, self.val = painter, images, recipe, val
         self.average = loop.averaged_copy(painter)
-        self.device = painter.lightings.device
-        self.learner = on_device(GanLosses(painter, recipe), self.device).train()
+        device = painter.lightings.device
+        self.learner = on_device(GanLosses(painter, recipe), device).train()
+        self.batch_size = recipe.batch * (recipe.cuda_batch_factor if device.type == "cuda" else 1)
         self.shading = ShadingCache(painter.preprocessing)
         self.max_gradient_norm = recipe.max_gradient_norm
         self.optimizers = [
@@ -99,20 +90,19 @@ class GanObjective:
             for network in (painter, self.learner.discriminators)
         ]
 
-    def batch(self, rng: np.random.Generator) -> Pairs:
-        factor = self.recipe.cuda_batch_factor if self.device.type == "cuda" else 1
-        pairs = [self._crop(rng) for _ in range(self.recipe.batch * factor)]
-        layers = torch.from_numpy(np.concatenate([drawn for drawn, _ in pairs]))
-        shading = torch.from_numpy(np.stack([shading for _, shading in pairs]))
-        crops = torch.tensor([index for index, (drawn, _) in enumerate(pairs) for _ in drawn])
-        return Pairs(layers.permute(0, 3, 1, 2) / 255, crops, shading.permute(0, 3, 1, 2))
+    def draw(self, rng: np.random.Generator, halvings: int) -> Callable[[], Pairs]:
+        patches = [self._patch(rng) for _ in range(math.ceil(self.batch_size / 2**halvings))]
+        return partial(pairs_of, patches, self.model.sketching, self.recipe.crop, rng)
+
+    def padded(self, batch: Pairs) -> Pairs:
+        return batch.padded()
 
     def rate_factor(self, share: float) -> float:
         """Level for the first half, then straight down, as in pix2pixHD."""
         return min(1, 2 * (1 - share))
 
     def after_step(self, before: float, after: float) -> None:
-        loop.ema_update(self.average, self.painter, schedule.ema_decay(EMA_RATE, after - before))
+        """Nothing but the weights changes as it learns."""
 
     def scores(self) -> dict[str, float]:
         errors = [_shading_error(self.average, image) for image in self.val]
@@ -124,27 +114,10 @@ class GanObjective:
     def restore(self, state: dict[str, Any]) -> None:
         """The networks and optimisers are all that changes."""
 
-    def _crop(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Whole pixels that lie inside the image, mirrored and turned by right angles."""
-        image, size = pick_image(self.images, rng), self.recipe.crop
-        shading = self.shading(image)
-        to_shading = self.painter.preprocessing.matrix(image)
-        centre = crop_centre(image, to_shading, size, rng, ON_OBJECT_SHARE)
-        room = np.maximum(np.array(shading.shape[1::-1]) - size, 0)
-        left, top = np.clip(centre - size / 2, 0, room).astype(int)
-        to_crop = translation(-left, -top) @ to_shading
-        shown = image.labeled(i for i in image.objects if in_view(i, to_crop, size))
-        whole = self.painter.at_working_size(sketch(shown, self.painter.sketching))
-        turns, step = int(rng.integers(4)), rng.choice([-1, 1])
-
-        def cut(layers: np.ndarray) -> np.ndarray:
-            window = layers[:, top : top + size, left : left + size]
-            missing = [(0, 0), (0, size - window.shape[1]), (0, size - window.shape[2]), (0, 0)]
-            return np.rot90(np.pad(window, missing, "symmetric"), turns, (1, 2))[:, ::step]
-
-        layers = cut(whole)
-        drawn = layers.any((1, 2, 3)) | (np.arange(len(layers)) == 0)
-        return layers[drawn], cut(shading[None])[0]
+    def _patch(self, rng: np.random.Generator) -> Patch:
+        image = pick_image(self.images, rng)
+        to_shading = self.model.preprocessing.matrix(image)
+        return Patch.of(image, self.shading(image), to_shading, self.recipe.crop, rng)
 
 
 def train_gan(contours: Dataset, options: TrainingOptions) -> Painter:

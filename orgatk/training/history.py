@@ -8,6 +8,15 @@ from orgatk.formats import csv_file
 MOST_ROWS = 500
 
 
+@dataclass(frozen=True)
+class Progress:
+    """Where a step left training. Its losses are known only later."""
+
+    step: int
+    spent: float
+    ends_row: bool
+
+
 @dataclass
 class History:
     seconds: float
@@ -18,15 +27,20 @@ class History:
     rows: list[dict[str, float]] = field(default_factory=list)
     recent: list[dict[str, float]] = field(default_factory=list)
     """The steps since the last row."""
+    halvings: int = 0
+    """How often the batches have been halved, to fit in a GPU's memory."""
 
-    def advance(self, share: float, losses: dict[str, float]) -> None:
-        before, self.share = self.share, share
-        self.step += 1
+    def advance(self, share: float, spent: float) -> Progress:
+        ends_row = int(self.share * MOST_ROWS) < int(share * MOST_ROWS)
+        self.step, self.share, self.spent = self.step + 1, share, spent
+        return Progress(self.step, spent, ends_row)
+
+    def add_losses(self, progress: Progress, losses: dict[str, float]) -> None:
         self.recent.append({"loss": sum(losses.values()), **losses})
-        if int(before * MOST_ROWS) < int(share * MOST_ROWS):
+        if progress.ends_row:
             count = len(self.recent)
             means = {key: sum(each[key] for each in self.recent) / count for key in self.recent[0]}
-            self.rows.append({"step": self.step, "minutes": self.spent / 60, **means})
+            self.rows.append({"step": progress.step, "minutes": progress.spent / 60, **means})
             self.recent = []
 
     def add_scores(self, scores: dict[str, float]) -> None:

@@ -1,7 +1,7 @@
 """Train a segmenter on labelled crops. This alone makes the teacher."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -45,11 +45,12 @@ class SupervisedObjective:
         recipe: SegmenterTraining,
         val: Dataset | None = None,
     ) -> None:
-        self.learner, self.sources, self.recipe = model.train(), sources, recipe
+        self.learner = self.model = model.train()
+        self.sources, self.recipe = sources, recipe
         self.val = taught(val.labeled_part(), model) if val else []
         self.steps, self.unchecked = 0, not (sources.pseudo or sources.synthetic)
         self.average = loop.averaged_copy(model)
-        self.max_gradient_norm = recipe.max_gradient_norm
+        self.max_gradient_norm, self.ema_rate = recipe.max_gradient_norm, recipe.ema_rate
         self.optimizers = [_optimizer(model, recipe)]
         factor = recipe.cuda_batch_factor if model.device.type == "cuda" else 1
         self.sampler = Sampler(sources, model.card, recipe, factor)
@@ -59,15 +60,20 @@ class SupervisedObjective:
     def calibration_images(self) -> list[Image]:
         return self.val or self.training_sample
 
-    def batch(self, rng: np.random.Generator) -> Batch:
-        return self.sampler(rng)
+    @property
+    def batch_size(self) -> int:
+        return self.sampler.largest_part
+
+    def draw(self, rng: np.random.Generator, halvings: int) -> Callable[[], Batch]:
+        return self.sampler.draw(rng, halvings)
+
+    def padded(self, batch: Batch) -> object:
+        return self.model.padded(batch)
 
     def rate_factor(self, share: float) -> float:
         return schedule.rate_factor(share, self.recipe.warmup_share, self.recipe.drops_at)
 
     def after_step(self, before: float, after: float) -> None:
-        decay = schedule.ema_decay(self.recipe.ema_rate, after - before)
-        loop.ema_update(self.average, self.learner, decay)
         if self.recipe.calibrate_offset and any(before < at <= after for at in OFFSET_CHECKS):
             self._use_offset(calibration.label_offset(self.average, self.training_sample))
         self.steps += 1
@@ -214,5 +220,5 @@ def _optimizer(model: Segmenter, recipe: SegmenterTraining) -> torch.optim.Optim
         for decays in (True, False)
     ]
     if recipe.optimizer == "sgd":
-        return torch.optim.SGD(groups, momentum=0.9)
+        return torch.optim.SGD(groups, momentum=0.9, fused=True)
     return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)

@@ -57,7 +57,7 @@ def test_losses_and_gradients_are_numbers(model, truths, ignored, crops):
         owners=torch.zeros(0, dtype=torch.long),
     )
     model.zero_grad()
-    losses = torch.stack(list(model(batch).values()))
+    losses = torch.stack(list(model(model.padded(batch)).values()))
     losses.sum().backward()
     assert losses.isfinite().all()
     assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)

@@ -38,7 +38,7 @@ def child(folder, words, kill_at, file_limit):
 
     def count_down(event, arguments):
         nonlocal left
-        running = [*command_line.get().split(), "", ""][1]
+        running = [*(command_line.get() or "").split(), "", ""][1]
         if event in FILE_EVENTS and "out/" in str(arguments[0]) and running in STAGES:
             left -= STAGES.index(running) >= STAGES.index(stage)
             if left < 0:

@@ -66,7 +66,7 @@ def same_weights(*paths):
 def test_stopped_and_resumed_equals_never_stopped(cli, project, at_call, line):
     line = f"{line.format(project)} --steps 5"
     cli(f"{line} -o whole.safetensors")
-    steps = at_call(loop, "_gradients", 3, terminate)
+    steps = at_call(loop, "_take", 3, terminate)
     cli(f"{line} -o parts.safetensors", expect=143)
     assert not Path("parts.safetensors").exists()
     assert "other inputs" in cli(f"{line} --seed 1 -o parts.safetensors", expect=1).err
@@ -80,7 +80,7 @@ def test_stopped_and_resumed_equals_never_stopped(cli, project, at_call, line):
 def test_the_clock_saves_against_a_crash(cli, project, at_call, monkeypatch):
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(loop, "TRAINING_PER_SAVING", 0)
-    at_call(loop, "_gradients", 3, interrupt)
+    at_call(loop, "_take", 3, interrupt)
     line = f"train-gan {project}/contours.h5 --steps 3 -o a.safetensors"
     cli(line, expect=130)
     assert "Resuming from step 2" in cli(line).err
@@ -98,10 +98,10 @@ def test_a_finished_model_is_replaced_only_by_force(cli, project):
 
 
 def test_a_loss_that_is_not_a_number_leaves_the_last_good_weights(cli, project, at_call):
-    def spoil(objective, *_):
-        next(objective.learner.slow_parameters()).data.fill_(torch.nan)
+    def spoil(step, *_):
+        next(step.learner.slow_parameters()).data.fill_(torch.nan)
 
-    at_call(loop, "_gradients", 2, spoil)
+    at_call(loop, "_take", 2, spoil)
     result = cli(f"train-teacher {project}/labeled.json --steps 5 -o a.safetensors", expect=1)
     assert "not a number at step 2" in result.err and not Path("a.safetensors").exists()
     kept = load_segmenter(Path("a.last-good.safetensors"))

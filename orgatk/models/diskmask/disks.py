@@ -50,12 +50,10 @@ def kept_apart(points: Tensor, images: Tensor) -> Tensor:
     return points + (push[..., None] * (nudged[:, None] - nudged)).sum(1)
 
 
-def peaks(heights: Tensor, least: float) -> tuple[Tensor, Tensor, Tensor]:
-    """The image, the (x, y) and the (row, column) of each local top of (images, height, width)."""
+def peaks(heights: Tensor, least: float) -> Tensor:
+    """Which cells of (images, height, width) are local tops."""
     tops = functional.max_pool2d(heights, 3, stride=1, padding=1)
-    found = ((heights == tops) & (heights >= least)).nonzero()
-    images, cells = found[:, 0], found[:, 1:]
-    return images, STRIDE * (cells.flip(1) + 0.5), cells
+    return (heights == tops) & (heights >= least)
 
 
 def _gaps(points: Tensor, images: Tensor) -> Tensor:

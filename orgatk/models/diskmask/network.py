@@ -13,10 +13,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from orgatk.models.capacity import Capacity, drawn, leading, weighted_mean
 from orgatk.models.card import Card
 from orgatk.models.device import in_few_shapes, working_type
-from orgatk.models.diskmask.disks import STRIDE, Disks, kept_apart, peaks
+from orgatk.models.diskmask.disks import STRIDE, Disks, peaks
 from orgatk.models.diskmask.encoder_decoder import EncoderDecoder
+from orgatk.models.diskmask.targets import Targets
 from orgatk.models.pooling import Pooler, pixel_pooler
 from orgatk.models.pretrained import INPUT_GAIN
 from orgatk.models.segmenter import Batch, Detections, Segmenter
@@ -30,6 +32,8 @@ LOGIT_GAIN = 3.0
 WINDOW_GROWTH, WINDOW_MARGIN = 1.15, 3
 POINT_JITTER, REACH_JITTER = 0.04, 0.08
 WINDOWS_AT_ONCE = 16
+MOST_KEPT = 8
+"""Of the objects in a training window. The rest are dropped."""
 
 
 @dataclass(frozen=True)
@@ -78,18 +82,46 @@ class DiskMask(Segmenter):
         return Maps(
             LOGIT_GAIN * disks + DISK_PRIOR,
             reach[:, 0] + math.log(self.card.preprocessing.length / 2),
-            Pooler({STRIDE: described}, self.window),
+            Pooler.of({STRIDE: described}, self.window),
             pixel_pooler(shading, self.window),
         )
 
     def detect(self, maps: Maps, size: tuple[int, int], min_score: float) -> Detections:
+        found, real = self.capacities(self._detect, maps, size, min_score)
+        return found[real]
+
+    def padded(self, batch: Batch) -> Targets:
+        return Targets.of(batch, self.card, self.config.disk_radius)
+
+    def forward(self, batch: Targets) -> dict[str, Tensor]:
+        maps, wanted = self.encode(batch.shading), batch.maps
+        errors = functional.binary_cross_entropy_with_logits(
+            maps.disks, wanted.disks, reduction="none"
+        )
+        misses = (maps.log_reach - wanted.log_reach).abs()
+        total = wanted.reach_weights.sum().clamp(min=100 * batch.weights.max())
+        return {
+            "disk": (errors.sum(1) * wanted.disk_weights).sum() / total,
+            "reach": (misses * wanted.reach_weights).sum() / total,
+            "mask": self._mask_loss(maps, batch),
+        }
+
+    def _detect(
+        self, capacity: Capacity, maps: Maps, size: tuple[int, int], min_score: float
+    ) -> tuple[Detections, Tensor]:
+        """Detections, and which of them are real."""
         rows, columns = (math.ceil(side / STRIDE) for side in size)
         heights, classes = maps.disks[..., :rows, :columns].sigmoid().max(1)
-        images, centres, cells = peaks(
-            heights, max(MIN_PEAK, min_score**2 * self.config.score_disks)
+        tops = peaks(heights, max(MIN_PEAK, min_score**2 * self.config.score_disks))
+        places, real = capacity.rows("peaks", tops.flatten())
+        at = images, row, column = (
+            places // (rows * columns),
+            places // columns % rows,
+            places % columns,
         )
-        at = images, *cells.unbind(1)
-        disks = Disks.around(centres, images, self.config.disk_radius)
+        centres = STRIDE * (torch.stack([column, row], 1) + 0.5)
+        # Padding repeats real disks, so it is kept out of their images, where it would shrink them.
+        disks = Disks.around(centres, images.where(real, -1), self.config.disk_radius)
         windows = _windows(centres, maps.log_reach[at].exp())
 
         domes = disks.domes(windows, self.window // STRIDE)
@@ -102,22 +134,8 @@ class DiskMask(Segmenter):
         scores = (grids * inside).sum((1, 2)) / inside.sum((1, 2)).clamp(min=1)
         if self.config.score_disks:
             scores = scores**4 * heights[at].sqrt()
-        kept = (scores >= min_score) & (scores > 0)
-        return Detections(SoftMasks(windows, grids, images)[kept], scores[kept], classes[at][kept])
-
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        maps, truths = self.encode(batch.shading), batch.truths
-        plain = torch.bincount(batch.owners, minlength=len(truths)).eq(0).nonzero()[:, 0]
-        owners = torch.cat([batch.owners, plain])
-        images = truths.images[owners]
-        centres = kept_apart(torch.cat([batch.points, truths.centroids()[plain]]), images)
-        disks = Disks.around(centres, images, self.config.disk_radius)
-        reach = (truths.boxes()[owners] - centres.repeat(1, 2)).abs().amax(1)
-        # Where points come from another category, a centroid can hold a pool but is no target.
-        sure = len(batch.points) if self.card.points else len(disks)
-        doubtful = batch.ignored, truths[owners[sure:]]
-        losses = self._map_losses(maps, batch, disks[:sure], owners[:sure], reach[:sure], doubtful)
-        return losses | {"mask": self._mask_loss(maps, batch, disks, owners, reach)}
+        found = Detections(SoftMasks(windows, grids, images), scores, classes[at])
+        return found, real & (scores >= min_score) & (scores > 0)
 
     def _decode(self, maps: Maps, windows: Tensor, images: Tensor, domes: Tensor) -> Tensor:
         """The logits of the objects whose disks are drawn in `domes`."""
@@ -130,81 +148,44 @@ class DiskMask(Segmenter):
         inputs = _joined([pixels, functional.interpolate(hints, scale_factor=STRIDE)], dtype)
         return LOGIT_GAIN * self.deconet(inputs)[:, 0] + MASK_PRIOR
 
-    def _map_losses(
-        self,
-        maps: Maps,
-        batch: Batch,
-        disks: Disks,
-        owners: Tensor,
-        reach: Tensor,
-        doubtful: tuple[SoftMasks, ...],
-    ) -> dict[str, Tensor]:
-        count, categories, size, _ = maps.disks.shape
-        whole = maps.disks.new_tensor([0, 0, size * STRIDE, size * STRIDE])
-        domes = disks.domes(whole.expand(len(disks), 4), size)
-        planes = disks.images * categories + batch.classes[owners]
-        targets = _summed(domes, planes, count * categories).clamp(max=1).view_as(maps.disks)
-
-        # A disk that had to shrink counts for as much as a whole one.
-        emphasis = (self.config.disk_radius / disks.radii[:, None, None]).square()
-        weights = _summed((domes > 0) * emphasis, disks.images, count)
-        unknown = torch.zeros_like(weights)
-        for masks in doubtful:
-            windows = whole.expand(len(masks), 4)
-            near = Disks(masks.centroids(), whole.new_full((len(masks),), 12), masks.images)
-            covered = masks.seen_through(windows, size) + near.domes(windows, size)
-            unknown += _summed(covered, masks.images, count)
-        weights = torch.where(weights > 0, weights, unknown == 0) * batch.weights[:, None, None]
-        errors = functional.binary_cross_entropy_with_logits(maps.disks, targets, reduction="none")
-        shares = domes * emphasis * batch.weights[disks.images, None, None]
-        total = shares.sum().clamp(min=100 * batch.weights.max())
-        misses = (maps.log_reach[disks.images] - reach.log()[:, None, None]).abs()
-        return {
-            "disk": (errors.sum(1) * weights).sum() / total,
-            "reach": (misses * shares).sum() / total,
-        }
-
-    def _mask_loss(
-        self, maps: Maps, batch: Batch, disks: Disks, owners: Tensor, reach: Tensor
-    ) -> Tensor:
+    def _mask_loss(self, maps: Maps, batch: Targets) -> Tensor:
         """In a window around each of some objects, the others are dropped at random."""
-        device = self.device
-        chosen = torch.randperm(len(disks), device=device)[: self.config.windows * len(maps.disks)]
-        if not len(chosen):
-            return maps.disks.new_zeros(())
+        disks, reach = batch.disks, batch.reach
+        chosen, real = drawn(batch.real, min(self.config.windows * len(maps.disks), len(disks)))
         # Inference has only predicted points and reaches, so neither may be relied on exactly.
         shifts = POINT_JITTER * reach[:, None] * torch.randn_like(disks.centres)
         disks = Disks(disks.centres + shifts, disks.radii, disks.images)
-        growth = (REACH_JITTER * torch.randn(len(chosen), device=device)).exp()
-        windows, images = (
-            _windows(disks.centres[chosen], reach[chosen] * growth),
-            disks.images[chosen],
-        )
+        growth = (REACH_JITTER * torch.randn_like(reach[chosen])).exp()
+        windows = _windows(disks.centres[chosen], reach[chosen] * growth)
+        images = disks.images[chosen]
 
         shown = (windows[:, None, :2] < disks.centres) & (disks.centres < windows[:, None, 2:])
-        kept = shown.all(2) & (images[:, None] == disks.images)
-        kept &= torch.rand(kept.shape, device=device) >= self.config.drop_share
-        kept[torch.arange(len(chosen)), chosen] = True
-        window, disk = kept.nonzero().unbind(1)
-        domes = disks[disk].domes(windows[window], self.window // STRIDE)
-        masks = batch.truths[owners[disk]].seen_through(windows[window], self.window)
-        targets = _summed(masks, window, len(chosen)).clamp(max=1)
+        shown = shown.all(2) & (images[:, None] == disks.images) & batch.real
+        draws = torch.rand(shown.shape, device=self.device)
+        own = chosen[:, None] == torch.arange(len(disks), device=self.device)
+        most = MOST_KEPT if self.config.drop_share < 1 else 1
+        kept, are_kept = leading(
+            own | (shown & (draws >= self.config.drop_share)), most, draws - own.float()
+        )
 
-        logits = self._decode(maps, windows, images, _summed(domes, window, len(chosen)))
+        def summed(planes: Tensor) -> Tensor:
+            return (planes.unflatten(0, kept.shape) * are_kept[..., None, None]).sum(1)
+
+        each_window, disk = windows[:, None].expand(*kept.shape, 4).flatten(0, 1), kept.flatten()
+        domes = summed(disks[disk].domes(each_window, self.window // STRIDE))
+        targets = summed(batch.masks[disk].seen_through(each_window, self.window)).clamp(max=1)
+
+        logits = self._decode(maps, windows, images, domes)
         errors = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
         # By the objects' area and not the window's, of which a thin object fills little.
         each = errors.sum((1, 2)) / targets.sum((1, 2)).clamp(min=self.window**2 / 20)
         each = each + 1 - soft_iou(logits.sigmoid(), targets)
-        return 2 * (each * batch.weights[images]).sum() / batch.weights[images].sum()
+        return 2 * weighted_mean(each, batch.weights[images] * real)
 
 
 def _windows(centres: Tensor, reach: Tensor) -> Tensor:
     half = (WINDOW_GROWTH * reach + WINDOW_MARGIN)[:, None]
     return torch.cat([centres - half, centres + half], 1)
-
-
-def _summed(planes: Tensor, groups: Tensor, count: int) -> Tensor:
-    return planes.new_zeros(count, *planes.shape[1:]).index_add_(0, groups, planes)
 
 
 def _joined(parts: list[Tensor], dtype: torch.dtype) -> Tensor:

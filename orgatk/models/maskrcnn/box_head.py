@@ -47,15 +47,15 @@ class BoxHead(nn.Module):
     def class_loss(
         self, logits: Tensor, positive: Tensor, classes: Tensor, weights: Tensor, heaviest: Tensor
     ) -> Tensor:
-        """`positive` indexes the RoIs that are objects, and `classes` are theirs.
-
-        `heaviest` is the largest weight of any image, since there may be no RoI at all.
-        """
-        targets = torch.zeros_like(logits).index_put_((positive, classes), logits.new_ones(()))
+        """`classes` count for the `positive` RoIs. `heaviest` is the top weight of any image."""
+        own = classes[:, None] == torch.arange(logits.shape[1], device=logits.device)
         errors = sigmoid_focal_loss(
-            logits, targets, self.config.focal_alpha, self.config.focal_gamma
+            logits,
+            (own & positive[:, None]).float(),
+            self.config.focal_alpha,
+            self.config.focal_gamma,
         )
-        return (errors.sum(1) * weights).sum() / weights[positive].sum().clamp(min=8 * heaviest)
+        return (errors.sum(1) * weights).sum() / (weights * positive).sum().clamp(min=8 * heaviest)
 
     @staticmethod
     def box_loss(offsets: Tensor, boxes: Tensor, truths: Tensor, weights: Tensor) -> Tensor:

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from orgatk.models.device import sent
+from orgatk.models.capacity import weighted_mean
+from orgatk.models.device import constant
 from orgatk.models.soft_masks import sides
 
 MAX_LOG_GROWTH = math.log(16)
@@ -17,12 +18,9 @@ IGNORED_SHARE = 0.5
 IGNORED_IOU = 0.3
 
 
-def by_image(boxes: Tensor, images: Tensor, count: int) -> Tensor:
-    """(count, n, 4): each image's boxes in their order, and then at least one with no area."""
-    own = images == torch.arange(count, device=images.device)[:, None]
-    padded = boxes.new_zeros(count, int(own.sum(1).max()) + 1, 4)
-    padded[images, (own.cumsum(1) * own).sum(0) - 1] = boxes
-    return padded
+def picked(boxes: Tensor, index: Tensor) -> Tensor:
+    """(..., m, 4), from (..., n, 4) boxes and (..., m) indices."""
+    return boxes.gather(-2, index[..., None].expand(*index.shape, 4))
 
 
 def centres(boxes: Tensor) -> Tensor:
@@ -48,9 +46,13 @@ def decode_deltas(boxes: Tensor, offsets: Tensor) -> Tensor:
 
 def clipped(boxes: Tensor, size: tuple[int, int]) -> Tensor:
     """Inside an image of this height and width, and at least a pixel wide."""
-    limit = sent(size[::-1], boxes)
+    limit = constant(size[::-1], boxes.device, boxes.dtype)
     corner = torch.minimum(boxes[..., :2].clamp(min=0), limit - 1)
-    return torch.cat([corner, torch.maximum(torch.minimum(boxes[..., 2:], limit), corner + 1)], -1)
+    return at_least_a_pixel(torch.cat([corner, torch.minimum(boxes[..., 2:], limit)], -1))
+
+
+def at_least_a_pixel(boxes: Tensor) -> Tensor:
+    return torch.cat([boxes[..., :2], torch.maximum(boxes[..., 2:], boxes[..., :2] + 1)], -1)
 
 
 def jittered(boxes: Tensor, spread: float) -> Tensor:
@@ -79,17 +81,12 @@ def on_ignored(boxes: Tensor, ignored: Tensor) -> Tensor:
     return (inside | (ious(boxes, ignored) > IGNORED_IOU)).any(-1)
 
 
-def random_subset(chosen_from: Tensor, most: Tensor | int) -> Tensor:
+def random_subset(chosen_from: Tensor, most: int) -> Tensor:
     """A boolean tensor with at most `most` of each row's true values left true."""
     draws = torch.rand(chosen_from.shape, device=chosen_from.device) - chosen_from.float()
     return chosen_from & (draws.argsort().argsort() < most)
 
 
-def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
-    """Zero where there is nothing to average."""
-    return (values * weights).sum() / weights.sum().clamp(min=1e-6)
-
-
 def box_loss(offsets: Tensor, targets: Tensor, weights: Tensor, beta: float) -> Tensor:
     errors = functional.smooth_l1_loss(offsets, targets, reduction="none", beta=beta)
-    return weighted_mean(errors.sum(1), weights)
+    return weighted_mean(errors.sum(-1), weights)

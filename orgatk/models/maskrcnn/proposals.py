@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torchvision.ops import batched_nms, sigmoid_focal_loss
+from torchvision.ops import sigmoid_focal_loss
 
-from orgatk.models.device import sent
+from orgatk.models.capacity import Capacity
+from orgatk.models.device import constant
 from orgatk.models.maskrcnn import boxes as box_ops
+from orgatk.models.maskrcnn.nms import exact_nms, matrix_nms
+from orgatk.models.maskrcnn.targets import Targets
 from orgatk.presets import MaskRCNNConfig
 
 NMS_IOU = 0.7
@@ -32,11 +35,11 @@ class ProposalNetwork(nn.Module):
         self.config = config
         channels = config.pyramid_channels
         self.shapes = {
-            stride: [
+            stride: tuple(
                 (side / math.sqrt(ratio), side * math.sqrt(ratio))
                 for side in anchor_sides
                 for ratio in config.anchor_ratios
-            ]
+            )
             for stride, anchor_sides in config.anchors
         }
         self.tower = nn.Sequential(nn.Conv2d(channels, channels, 3, padding=1), nn.ReLU())
@@ -53,40 +56,53 @@ class ProposalNetwork(nn.Module):
             outputs.append(output.permute(0, 2, 3, 1).reshape(len(output), -1, 5))
             rows, columns = (torch.arange(n, device=output.device) for n in output.shape[2:])
             centres = stride * (torch.cartesian_prod(rows, columns).flip(1)[:, None] + 0.5)
-            halves = sent(shapes, centres) / 2
+            halves = constant(shapes, centres.device, centres.dtype) / 2
             anchors.append(torch.cat([centres - halves, centres + halves], 2).flatten(0, 1))
         joined = torch.cat(outputs, 1).float()
         return AnchorScores(torch.cat(anchors), joined[..., 0], joined[..., 1:])
 
-    @torch.no_grad()
     def propose(
-        self, scores: AnchorScores, size: tuple[int, int], min_objectness: float = 0
+        self, scores: AnchorScores, size: tuple[int, int], capacity: Capacity
     ) -> tuple[Tensor, Tensor]:
-        """(images, n, 4) boxes, and which are proposed. Their number grows with an image's area."""
-        most = math.ceil(self.config.proposals * max(size[0] * size[1] / 256**2, 1))
-        logits, best = scores.logits.topk(min(CANDIDATES_PER_PROPOSAL * most, len(scores.anchors)))
-        offsets = scores.offsets.take_along_dim(best[..., None], 1)
-        boxes = box_ops.clipped(box_ops.decode_deltas(scores.anchors[best], offsets), size)
-        image, rank = (logits.sigmoid() >= min_objectness).nonzero().unbind(1)
-        kept = batched_nms(boxes[image, rank], logits[image, rank], image, NMS_IOU)
-        proposed = torch.zeros_like(best).index_put_((image[kept], rank[kept]), best.new_ones(()))
-        return boxes, proposed.bool() & (proposed.cumsum(1) <= most)
+        """(images, n, 4) boxes, and which are proposed, for inference."""
+        boxes, logits = self._candidates(scores, size)
+        likely = logits.sigmoid() >= self.config.min_objectness
+        count = capacity.size("candidates", likely.sum(1).max(), likely.shape[1])
+        boxes, logits, likely = boxes[:, :count], logits[:, :count], likely[:, :count]
+        kept = exact_nms(boxes, logits, likely, NMS_IOU, capacity, "proposal rounds")
+        return boxes, kept & (kept.cumsum(1) <= self._most(size))
 
-    def losses(
-        self, scores: AnchorScores, truths: Tensor, ignored: Tensor, weights: Tensor
-    ) -> dict[str, Tensor]:
+    def propose_all(self, scores: AnchorScores, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
+        """As `propose`, however unlikely they are, for training."""
+        boxes, logits = self._candidates(scores, size)
+        kept, _ = matrix_nms(boxes, torch.ones_like(logits, dtype=torch.bool), NMS_IOU)
+        return boxes, kept & (kept.cumsum(1) <= self._most(size))
+
+    def losses(self, scores: AnchorScores, targets: Targets) -> dict[str, Tensor]:
         """A focal loss over every anchor, which meets more hard negatives than a sample would."""
-        positive, negative, match = self._assign(scores.anchors, truths, ignored)
+        positive, negative, match = self._assign(scores.anchors, targets.boxes, targets.ignored)
+        weights = targets.weights[:, None]
         errors = sigmoid_focal_loss(scores.logits, positive.float(), alpha=0.5)
-        total = (errors * weights[:, None] * (positive | negative)).sum()
-        image, anchor = positive.nonzero().unbind(1)
-        objects = weights[image].sum().clamp(min=4 * weights.max())
-        targets = box_ops.encode_deltas(truths[image, match[image, anchor]], scores.anchors[anchor])
-        offsets = scores.offsets[image, anchor]
+        total = (errors * weights * (positive | negative)).sum()
+        objects = (weights * positive).sum().clamp(min=4 * weights.max())
+        aims = box_ops.picked(targets.boxes, match).where(positive[..., None], scores.anchors)
+        deltas = box_ops.encode_deltas(aims, scores.anchors)
         return {
             "rpn_class": self.config.objectness_weight * total / objects,
-            "rpn_box": box_ops.box_loss(offsets, targets, weights[image], 0.1),
+            "rpn_box": box_ops.box_loss(scores.offsets, deltas, weights * positive, 0.1),
         }
+
+    def _most(self, size: tuple[int, int]) -> int:
+        """The proposals for an image grow with its area."""
+        return math.ceil(self.config.proposals * max(size[0] * size[1] / 256**2, 1))
+
+    @torch.no_grad()
+    def _candidates(self, scores: AnchorScores, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
+        """Each image's best boxes and their logits, best first."""
+        count = min(CANDIDATES_PER_PROPOSAL * self._most(size), len(scores.anchors))
+        logits, best = scores.logits.topk(count)
+        boxes = box_ops.decode_deltas(scores.anchors[best], box_ops.picked(scores.offsets, best))
+        return box_ops.clipped(boxes, size), logits
 
     def _assign(
         self, anchors: Tensor, truths: Tensor, ignored: Tensor
