@@ -7,16 +7,17 @@ from orgatk.imaging.photometer import Photometer
 RAYS, RINGS = 16, 24
 RING_RADII = np.sqrt((np.arange(RINGS, dtype=np.float32) + 0.5) / RINGS)
 """As shares of a ray. Every ring stands for the same area."""
-CORE_RINGS = 9
-"""The wall lies outside these."""
-HOLLOW_CONTRAST, HOLLOW_GLOW = 0.4, 0.85
-"""A clear spot has under this share of the wall's darkness or, in fluorescence, of its glow."""
-HOLLOW_CORE = 0.25
+CORE_RINGS, RIM_RINGS = 12, 7
+"""The innermost, which the wall lies outside, and the outermost."""
+CLEAR, UNLIT = 0.4, 1.0
+"""A spot in a lumen has under this share of the rim's darkness or, in fluorescence, of its glow."""
+HOLLOW_CORE = 0.1
 """The share of the core that must be clear. Dead cells may fill the rest."""
-WALL_EDGE = 0.75
+WALL_EDGE = 0.8
 """The wall begins this far from the lumen's contrast to its own."""
-GLOWING = 1.3
-"""An object with so many times the background's light does not absorb it, but emits."""
+BRIGHT, GLOWING = 0.1, 2.0
+"""By how many backgrounds a rim outshines its own. Between the two lie phase contrast's halos,
+which say nothing of a lumen."""
 FAINTEST_WALL = 0.02
 OVERLAPPED_WEIGHT = 0.01
 """Spots that another object covers count only where a ring has no others."""
@@ -32,13 +33,15 @@ def lumen_and_wall(photometer: Photometer, centres: np.ndarray) -> tuple[np.ndar
     light, cover = _along_rays(photometer, centres)
     backgrounds = photometer.backgrounds.astype(np.float32)
     weights = np.where(cover == 1, np.float32(1), np.float32(OVERLAPPED_WEIGHT))
-    glows = light.mean((1, 2)) > backgrounds + (GLOWING - 1) * np.abs(backgrounds)
     contrast = backgrounds[:, None, None] - light
-    contrast[glows] *= -1
     rings = (contrast * weights).sum(1) / weights.sum(1)
+    excess = -rings[:, CORE_RINGS:].mean(1)
+    bright, glows = (excess > least * np.abs(backgrounds) for least in (BRIGHT, GLOWING))
+    contrast[glows] *= -1
+    rings[glows] *= -1
     wall_ring, wall = CORE_RINGS + rings[:, CORE_RINGS:].argmax(1), rings[:, CORE_RINGS:].max(1)
 
-    clear_below = wall * np.where(glows, HOLLOW_GLOW, HOLLOW_CONTRAST)
+    clear_below = rings[:, -RIM_RINGS:].mean(1) * np.where(glows, UNLIT, CLEAR)
     clear = contrast[..., :CORE_RINGS] < clear_below[:, None, None]
     hollow = np.average(clear, (1, 2), weights[..., :CORE_RINGS]) >= HOLLOW_CORE
     floor = rings[:, :CORE_RINGS].min(1).clip(0)
@@ -49,9 +52,9 @@ def lumen_and_wall(photometer: Photometer, centres: np.ndarray) -> tuple[np.ndar
     in_wall = np.arange(RINGS) >= lumen_rings[:, None]
     darkness = np.average(rings, 1, in_wall) / np.where(backgrounds > 0, backgrounds, np.nan)
     sampled = (cover > 0).mean((1, 2)) >= LEAST_INSIDE
-    visible = sampled & (wall > FAINTEST_WALL * np.abs(backgrounds))
+    visible = sampled & (glows | ~bright) & (wall > FAINTEST_WALL * np.abs(backgrounds))
     return np.where(visible, lumen_rings / RINGS, np.nan), np.where(
-        sampled & ~glows, darkness, np.nan
+        sampled & ~bright, darkness, np.nan
     )
 
 
