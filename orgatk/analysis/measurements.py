@@ -10,8 +10,9 @@ from orgatk.analysis.scale import in_unit
 from orgatk.analysis.shape import DIMENSIONS, shapes_of
 from orgatk.data.dataset import Image
 from orgatk.data.mask import boxes_of
-from orgatk.geometry.overlap import overlapped_shares
-from orgatk.geometry.sheets import Sheet, sheets_of
+from orgatk.data.runs import RunTable
+from orgatk.geometry.cover import overlapped_shares
+from orgatk.geometry.sheets import Sheet, sheets_of, table_of
 from orgatk.imaging.photometer import Photometer, photometers, tiles_of
 
 Columns = dict[str, np.ndarray]
@@ -41,16 +42,17 @@ def measurements_of(
         pixel_size: In µm. Without it, sizes are in pixels.
         stain: Another channel of that picture, to take `mean_intensity` from.
     """
-    masks = [instance.mask for instance in image.objects]
+    masks = table_of(image.objects, image)
     columns = {quantity: np.full(len(masks), np.nan) for quantity in POWERS}
-    for indices, part in _parts(image, pixels, stain):
+    columns["overlapped_share"] = overlapped_shares(masks)
+    columns["touches_border"] = _at_border(masks.boxes, image)
+    for indices, part in _parts(image, masks, pixels, stain):
         for quantity, values in part.items():
             columns[quantity][indices] = values
     for quantity in MORPHOLOGY:
         columns[quantity][columns["equivalent_diameter"] < LEAST_DIAMETER] = np.nan
     for quantity, power in DIMENSIONS.items():
         columns[quantity] *= (pixel_size or 1) ** power
-    columns |= {"overlapped_share": overlapped_shares(masks), "touches_border": touch_border(image)}
     return dict(zip(column_names("um" if pixel_size else "px"), columns.values(), strict=True))
 
 
@@ -64,22 +66,24 @@ def focus_of(image: Image, pixels: np.ndarray) -> np.ndarray:
 
 def touch_border(image: Image) -> np.ndarray:
     """Whether each of its objects does."""
-    boxes = boxes_of([instance.mask for instance in image.objects])
+    return _at_border(boxes_of([instance.mask for instance in image.objects]), image)
+
+
+def _at_border(boxes: np.ndarray, image: Image) -> np.ndarray:
     return (boxes[:, :2] <= 0).any(1) | (boxes[:, 2:] >= (image.width, image.height)).any(1)
 
 
 def _parts(
-    image: Image, pixels: np.ndarray | None, stain: np.ndarray | None
+    image: Image, masks: RunTable, pixels: np.ndarray | None, stain: np.ndarray | None
 ) -> Iterator[tuple[np.ndarray, Columns]]:
     """Some objects' indices, and what is known of them."""
-    masks = [instance.mask for instance in image.objects]
     if pixels is None:
-        for indices, sheet in sheets_of(masks, np.arange(len(masks)), image.height):
+        for indices, sheet in sheets_of(masks, np.arange(len(masks))):
             yield indices, _of_outlines(sheet)
         return
-    for members, tile in tiles_of(image, pixels):
+    for members, tile in tiles_of(image, masks.boxes, pixels):
         levels = tile.levels(pixels if stain is None else stain)
-        for indices, sheet in sheets_of(masks, members, image.height):
+        for indices, sheet in sheets_of(masks, members):
             part, photometer = _of_outlines(sheet), Photometer(tile, sheet)
             centres = part["centroid_x"] + 1j * part["centroid_y"]
             part["lumen_share"], part["wall_darkness"] = lumen_and_wall(photometer, centres)

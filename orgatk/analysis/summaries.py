@@ -11,6 +11,7 @@ from orgatk.analysis.survey import Survey
 from orgatk.analysis.totals import Contents, area_fold, totals_of
 from orgatk.data.dataset import Image
 from orgatk.errors import OrgatkError
+from orgatk.geometry.sheets import table_of
 from orgatk.progress import track
 
 NOT_NUMBERS = "id", "category", "track", "track_start", "events"
@@ -64,6 +65,6 @@ class Summaries:
                 TRACK_FOLD if name == "area_fold" else name: columns[name][members].astype(float)
                 for name in self.averaged
             }
-            masks = [counted.objects[index].mask for index in members]
+            masks = table_of([counted.objects[index] for index in members], image)
             contents[kind] = Contents.of(counted, masks, self.survey.scale, averaged)
         return contents

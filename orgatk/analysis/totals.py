@@ -7,8 +7,8 @@ import numpy as np
 
 from orgatk.analysis.scale import Scale, in_unit
 from orgatk.data.dataset import Image
-from orgatk.data.mask import Mask
-from orgatk.geometry.overlap import covered_area
+from orgatk.data.runs import RunTable
+from orgatk.geometry.cover import covered_area
 
 AREAS = "summed_area", "covered_area", "median_area"
 
@@ -36,9 +36,9 @@ class Contents:
 
     @classmethod
     def of(
-        cls, image: Image, masks: Sequence[Mask], scale: Scale, averaged: Mapping[str, np.ndarray]
+        cls, image: Image, masks: RunTable, scale: Scale, averaged: Mapping[str, np.ndarray]
     ) -> "Contents":
-        areas = np.array([mask.area for mask in masks], float) * scale.pixel_area(image)
+        areas = masks.areas * scale.pixel_area(image)
         return cls(image, areas, covered_area(masks) * scale.pixel_area(image), averaged)
 
     @property

@@ -6,8 +6,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from orgatk.data.mask import Mask, boxes_of
-from orgatk.data.runs import runs_of
+from orgatk.data.dataset import Image, Instance
+from orgatk.data.runs import RunTable, painted
 
 SHEET_PIXELS = 2**20
 """Few enough for a sheet's arrays to stay in the processor's cache."""
@@ -20,13 +20,13 @@ class Sheet:
     An empty row follows each mask, and every row ends in an empty pixel.
     """
 
-    def __init__(self, masks: Sequence[Mask], image_height: int) -> None:
-        self.boxes = boxes_of(masks)
+    def __init__(self, masks: RunTable) -> None:
+        self.boxes = masks.boxes
         self.widths, self.heights = (self.boxes[:, 2:] - self.boxes[:, :2]).T
         self.first_rows = (self.widths + 1).cumsum() - self.widths - 1
         self.owners = np.repeat(np.arange(len(masks)), self.widths + 1)
         """The mask of each row."""
-        self.bitmap = self._painted([runs_of(mask, image_height) for mask in masks], image_height)
+        self.bitmap = self._painted(masks)
 
     def __len__(self) -> int:
         return len(self.boxes)
@@ -55,28 +55,31 @@ class Sheet:
         corners = self.boxes[:, 0] - self.first_rows + 1j * self.boxes[:, 1]
         return corners[:, None] + row[chosen] + 1j * y[chosen]
 
-    def _painted(self, runs: list[np.ndarray], image_height: int) -> np.ndarray:
-        length = int(self.heights.max()) + 1
+    def _painted(self, masks: RunTable) -> np.ndarray:
+        length, runs = int(self.heights.max()) + 1, masks.gathered()
         corners = (self.first_rows - self.boxes[:, 0]) * length - self.boxes[:, 1]
-        columns, rows = np.divmod(np.concatenate(runs) - (0, 1), image_height)
-        shifts = np.repeat(corners, list(map(len, runs)))[:, None] + (0, 1)
-        bounds = (columns * length + rows + shifts).ravel()
-        steps = np.diff(bounds, prepend=0, append=len(self.owners) * length)
-        bitmap = np.repeat((np.arange(len(steps)) & 1).astype(np.uint8), steps).reshape(-1, length)
+        runs[:, 1] -= 1  # Its last pixel, which is in the run's own column.
+        bounds = runs + runs // masks.image_heights.item(0) * (length - masks.image_heights[0])
+        bounds += np.repeat(corners, masks.counts)[:, None]
+        bounds[:, 1] += 1
+        bitmap = painted(bounds.ravel(), len(self.owners) * length).view(np.uint8)
+        bitmap = bitmap.reshape(-1, length)
         bitmap[:, -1] = 0  # A run may go on from the image's foot to the head of the next column.
         return bitmap
 
 
-def sheets_of(
-    masks: Sequence[Mask], chosen: np.ndarray, image_height: int
-) -> Iterator[tuple[np.ndarray, Sheet]]:
+def table_of(instances: Sequence[Instance], image: Image) -> RunTable:
+    return RunTable.of([each.mask for each in instances], np.full(len(instances), image.height))
+
+
+def sheets_of(masks: RunTable, chosen: np.ndarray) -> Iterator[tuple[np.ndarray, Sheet]]:
     """The masks at the `chosen` indices, with those of like height together, and their indices."""
-    shapes = np.reshape([masks[index].shape for index in chosen.tolist()], (-1, 2))
-    tallest_first = np.argsort(-shapes[:, 0], kind="stable")
-    chosen, (heights, widths) = chosen[tallest_first], shapes[tallest_first].T
+    sides = masks.boxes[chosen, 2:] - masks.boxes[chosen, :2]
+    tallest_first = np.argsort(-sides[:, 1], kind="stable")
+    chosen, (widths, heights) = chosen[tallest_first], sides[tallest_first].T
     rows, start = np.append(0, (widths + 1).cumsum()), 0
     while start < len(chosen):
         last_row = rows[start] + SHEET_PIXELS // (heights[start] + 1)
         end = max(int(np.searchsorted(rows, last_row, "right")) - 1, start + 1)
         part, start = chosen[start:end], end
-        yield part, Sheet([masks[index] for index in part.tolist()], image_height)
+        yield part, Sheet(masks[part])

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from orgatk.data.dataset import Image
-from orgatk.data.mask import boxes_of
-from orgatk.data.runs import runs_of
-from orgatk.geometry.sheets import Sheet, sheets_of
+from orgatk.geometry.cover import cover_counts
+from orgatk.geometry.sheets import Sheet, sheets_of, table_of
 from orgatk.geometry.warp import pixel_box
 from orgatk.imaging.light import as_channels, filled
 
@@ -86,13 +85,14 @@ class Photometer:
         return np.array([cv2.mean(levels[at], crop)[0] for at, crop in self.places])
 
 
-def tiles_of(image: Image, pixels: np.ndarray) -> Iterator[tuple[np.ndarray, Tile]]:
-    """Each of the image's objects is in one tile, which comes with their indices."""
-    masks = [instance.mask for instance in image.objects]
-    if not masks:
+def tiles_of(
+    image: Image, boxes: np.ndarray, pixels: np.ndarray
+) -> Iterator[tuple[np.ndarray, Tile]]:
+    """Each of the image's objects, whose boxes these are, is in one tile, with their indices."""
+    if not len(boxes):
         return
-    boxes, pixels, cover = boxes_of(masks), filled(pixels), _cover(image)
-    tiles = boxes[:, 1] // TILE * image.width + boxes[:, 0] // TILE
+    cover = cover_counts(table_of(image.instances, image), image.height, image.width)
+    tiles, pixels = boxes[:, 1] // TILE * image.width + boxes[:, 0] // TILE, filled(pixels)
     for number in np.unique(tiles):
         members = np.flatnonzero(tiles == number)
         yield members, Tile(pixels, cover, boxes[members])
@@ -100,15 +100,7 @@ def tiles_of(image: Image, pixels: np.ndarray) -> Iterator[tuple[np.ndarray, Til
 
 def photometers(image: Image, pixels: np.ndarray) -> Iterator[tuple[np.ndarray, Photometer]]:
     """Each measures some of the image's objects, and comes with their indices."""
-    masks = [instance.mask for instance in image.objects]
-    for members, tile in tiles_of(image, pixels):
-        for indices, sheet in sheets_of(masks, members, image.height):
+    masks = table_of(image.objects, image)
+    for members, tile in tiles_of(image, masks.boxes, pixels):
+        for indices, sheet in sheets_of(masks, members):
             yield indices, Photometer(tile, sheet)
-
-
-def _cover(image: Image) -> np.ndarray:
-    runs = np.concatenate([runs_of(instance.mask, image.height) for instance in image.instances])
-    steps = np.zeros(image.width * image.height + 1, np.uint8)
-    np.add.at(steps, runs[:, 0], np.uint8(1))
-    np.subtract.at(steps, runs[:, 1], np.uint8(1))
-    return np.cumsum(steps, out=steps)[:-1].reshape(image.width, image.height).T

@@ -5,6 +5,8 @@ from skimage.measure import regionprops
 
 from orgatk.analysis.measurements import measurements_of
 from orgatk.geometry import sheets
+from orgatk.geometry.cover import cover_counts, covered_area, overlapped_shares
+from orgatk.geometry.sheets import table_of
 from orgatk.imaging import photometer
 from tests.helpers import dense, disc, image_of, square
 from tests.strategies import HEIGHT, WIDTH, mask_lists
@@ -32,6 +34,24 @@ def test_shapes_agree_with_regionprops(masks):
         for name, their_name in PROPERTIES.items():
             assert ours[name] == pytest.approx(theirs[their_name], abs=1e-5), name
         assert 0 < ours["feret_min_px"] <= min(mask.pixels.shape) + 1e-9
+
+
+@given(mask_lists)
+def test_overlaps_agree_with_counting_pixels(masks):
+    image = image_of(masks, size=(HEIGHT, WIDTH))
+    layers, table = (
+        np.array([dense(m, HEIGHT, WIDTH) for m in masks]),
+        table_of(image.objects, image),
+    )
+    assert covered_area(table) == layers.any(0).sum()
+    assert np.array_equal(cover_counts(table, HEIGHT, WIDTH), layers.sum(0))
+    expected = (layers & (layers.sum(0) > 1)).sum((1, 2)) / layers.sum((1, 2))
+    assert overlapped_shares(table) == pytest.approx(expected)
+
+
+def test_an_empty_image_has_empty_columns():
+    image = image_of([])
+    assert {len(values) for values in measurements_of(image, image.read()).values()} == {0}
 
 
 def test_tiles_and_sheets_leave_no_trace(monkeypatch):
