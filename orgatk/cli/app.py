@@ -10,6 +10,7 @@ import re
 import shlex
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -104,13 +105,20 @@ class StandardErrorHandler(logging.Handler):
         print(level + record.getMessage(), file=sys.stderr, flush=True)
 
 
+def _silence_image_readers() -> None:
+    """They report flaws that they have worked round. One that they cannot is an error of ours."""
+    for reader in "PIL", "czifile", "imagecodecs", "liffile", "nd2", "tifffile", "zarr":
+        logging.getLogger(reader).setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", module=rf"{reader}\b")
+
+
 def invoke(argv: Sequence[str]) -> int:
     """Run one command in this process, and return its exit status."""
     if not log.handlers:
         log.addHandler(StandardErrorHandler())
         log.setLevel(logging.ERROR if launch.rank() else logging.INFO)
         log.propagate = False
-        logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # It reports what it has mended.
+        _silence_image_readers()
     token = launch.command_line.set(shlex.join(["orgatk", *argv]))
     try:
         typer.main.get_command(app).main(list(argv), "orgatk")

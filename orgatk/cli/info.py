@@ -46,7 +46,7 @@ def _row(scene: "SceneInfo") -> tuple[str, ...]:
         scene.file,
         " ".join([str(scene.scene), *names]),
         ", ".join(f"{axis} {length}" for axis, length in scene.axes.items()),
-        ", ".join(f"{index} {name}".strip() for index, name in enumerate(scene.channels)),
+        ", ".join(f"{index}: {name or 'no name'}" for index, name in enumerate(scene.channels)),
         f"{scene.pixel_size_um:.4g} µm" if scene.pixel_size_um else "unknown",
         f"{scene.interval_s:g} s" if scene.interval_s else "unknown" * ("T" in scene.axes),
     )

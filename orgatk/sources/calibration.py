@@ -30,12 +30,17 @@ def microns(across: float | None, down: float | None, unit: str | None = "um") -
     if not (across and 0 < size < math.inf and math.isclose(across, down or across, rel_tol=0.01)):
         return None
     dpi = MICRONS_IN["in"] / size
-    return None if any(math.isclose(dpi, d, rel_tol=2e-4) for d in PRINTING_DPI) else float(size)
+    return None if any(math.isclose(dpi, d, rel_tol=2e-4) for d in PRINTING_DPI) else _tidy(size)
 
 
 def seconds(interval: float | None, unit: str | None = "s") -> float | None:
     length = (interval or 0) * SECONDS_IN.get(_short(unit), 0)
-    return float(length) if 0 < length < math.inf else None
+    return _tidy(length) if 0 < length < math.inf else None
+
+
+def _tidy(value: float) -> float:
+    """0.1, where a change of unit gives 0.09999999999999999."""
+    return float(f"{value:.12g}")
 
 
 def _short(unit: str | None) -> str:

@@ -1,23 +1,46 @@
 """Leica's LIF files."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 import numpy as np
 from liffile import LifFile, LifImageABC
 
 from orgatk.sources.calibration import microns, seconds
-from orgatk.sources.source import CHANNEL, DEPTH, TIME, UNNAMED, Position, Scene, Source
+from orgatk.sources.source import (
+    CHANNEL,
+    DEPTH,
+    TIME,
+    UNNAMED,
+    Position,
+    Scene,
+    Source,
+    parsing_header,
+)
 
 TILES = "M"
 
 
 def open_source(path: Path, closing: ExitStack) -> Source:
-    file = closing.enter_context(LifFile(path))
+    with parsing_header("LIF"):
+        file = closing.enter_context(LifFile(path))
+    _rename_namesakes(file.xml_element)
     pictures = [image for image in file.images if _is_picture(image)]
     others = [f"{i.path} (no picture)" for i in file.images if not _is_picture(i)]
     return Source("LIF", [scene for image in pictures for scene in _scenes(image)], left_out=others)
+
+
+def _rename_namesakes(project: Element) -> None:
+    """LAS X lets two images share a name, and before 2026.10 liffile then keeps only the last."""
+    for folder in project.iter("Children"):
+        seen = Counter[str]()
+        for element in folder.iterfind("Element"):
+            seen[name := element.get("Name", "")] += 1
+            if seen[name] > 1:
+                element.set("Name", f"{name} #{seen[name]}")
 
 
 def _is_picture(image: LifImageABC) -> bool:
@@ -33,7 +56,8 @@ def _scenes(image: LifImageABC) -> Iterator[Scene]:
         for axis in sizes
         if axis not in ("Y", "X", "S", TILES)
     }
-    steps = {axis: abs(float(at[1] - at[0])) for axis, at in image.coords.items() if len(at) > 1}
+    places = {axis: image.coords.get(axis, ()) for axis in ("X", "Y", TIME)}
+    steps = {axis: abs(float(at[1] - at[0])) for axis, at in places.items() if len(at) > 1}
     described = image.xml_element.iterfind("Data/Image/ImageDescription/Channels/*")
     channels = [each.get("NameOfMeasuredQuantity") or each.get("LUTName", "") for each in described]
 

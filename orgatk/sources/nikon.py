@@ -9,7 +9,16 @@ import numpy as np
 from tifffile import FileHandle
 
 from orgatk.sources.calibration import microns, seconds
-from orgatk.sources.source import CHANNEL, DEPTH, TIME, UNNAMED, Position, Scene, Source
+from orgatk.sources.source import (
+    CHANNEL,
+    DEPTH,
+    TIME,
+    UNNAMED,
+    Position,
+    Scene,
+    Source,
+    parsing_header,
+)
 
 STAGE = nd2.AXIS.POSITION
 FRAMES_TIMED = 9
@@ -17,8 +26,10 @@ FRAMES_TIMED = 9
 
 def open_source(path: Path, closing: ExitStack) -> Source:
     # Given a plain file, nd2 maps it into memory, where each plane that was read would stay.
-    file = closing.enter_context(nd2.ND2File(closing.enter_context(FileHandle(path))))
-    sizes, spare = dict(file.sizes), iter(UNNAMED)
+    handle, spare = closing.enter_context(FileHandle(path)), iter(UNNAMED)
+    with parsing_header("ND2"):
+        file = closing.enter_context(nd2.ND2File(handle))
+        sizes = dict(file.sizes)
     loops = {axis: size for axis, size in sizes.items() if axis not in "CYXS"}
     letters = {a: a if a in (TIME, DEPTH, STAGE) else next(spare) for a in loops}
     axes = {letters[a]: size for a, size in loops.items() if a != STAGE}

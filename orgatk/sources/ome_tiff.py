@@ -1,6 +1,5 @@
 """OME-TIFF, as Micro-Manager and Bio-Formats write it. Its XML gives each plane's file and page."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +9,6 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 from tifffile import TiffFile, TiffPage
 
 from orgatk import limits
@@ -64,6 +62,9 @@ def open_source(file: TiffFile, path: Path | None) -> Source | None:
 
 def _model(file: TiffFile, path: Path | None) -> Element | None:
     text = file.pages.first.description
+    # The XML is written last. Without it, time points and positions would pass for depths.
+    if path and ".ome." in path.name.lower() and not text and file.pages.is_multipage:
+        raise ValueError("it is truncated: the part that describes its planes is missing")
     if not text.rstrip().endswith("OME>"):
         return None
     try:
@@ -114,11 +115,13 @@ def _layouts(model: Element, file: TiffFile, path: Path | None) -> Iterator[Layo
 
 
 def _linked_to_own(layouts: Sequence[Layout]) -> list[Layout]:
-    files = DisjointSet([OWN, *(name for layout in layouts for name in layout.files)])
-    for layout in layouts:
-        for one, other in itertools.pairwise(layout.files):
-            files.merge(one, other)
-    return [each for each in layouts if each.places and files.connected(OWN, each.files[0])]
+    linked, count = {OWN}, 0
+    while len(linked) > count:
+        count = len(linked)
+        for layout in layouts:
+            if not linked.isdisjoint(files := layout.files):
+                linked.update(files)
+    return [layout for layout in layouts if not linked.isdisjoint(layout.files)]
 
 
 def _page_reader(file: TiffFile, path: Path | None) -> PageReader:

@@ -1,5 +1,6 @@
 """A data set knows the pictures that its outlines are for, and takes no other under their names."""
 
+import math
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -66,7 +67,7 @@ class Recorded:
     def pixel_size(self) -> float | None:
         """The file's own if it has been calibrated since, and is still the same picture."""
         with suppress(UnreadableImageError):
-            if (now := self.file.pixel_size()) and now != self.microns:
+            if (now := self.file.pixel_size()) and not math.isclose(now, self.microns or 0):
                 self.read()
                 return now
         return self.microns

@@ -1,6 +1,7 @@
 """What every image file comes down to: scenes, whose planes are read one at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -68,6 +69,17 @@ class Source:
     @property
     def is_one_plane(self) -> bool:
         return len(self.scenes) == 1 and not self.scenes[0].axes
+
+
+@contextmanager
+def parsing_header(kind: str) -> Iterator[None]:
+    """A reader's own message for a file that was copied in part is a dump of bytes."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            raise
+        raise ValueError(f"it is truncated, or is no {kind} file; copy it again") from error
 
 
 def well_name(row: int, column: int) -> str:

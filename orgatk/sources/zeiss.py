@@ -20,6 +20,7 @@ from orgatk.sources.source import (
     Position,
     Scene,
     Source,
+    parsing_header,
     well_name,
 )
 
@@ -37,17 +38,18 @@ class Tile(NamedTuple):
 
 
 def open_source(path: Path, closing: ExitStack) -> Source:
-    file = closing.enter_context(CziFile(str(path), multifile=False))
-    if any(entry.file_part for entry in file.subblock_directory):
+    with parsing_header("CZI"):
+        file = closing.enter_context(CziFile(str(path), multifile=False))
+        entries, about = file.subblock_directory, fromstring(file.metadata() or "<none/>")
+        interval = _interval(file, about)
+    if any(entry.file_part for entry in entries):
         raise ValueError("it is split over several files; save it as one in ZEN")
     tiles: defaultdict[int, list[Tile]] = defaultdict(list)
-    for entry in file.subblock_directory:
+    for entry in entries:
         if entry.stored_shape == entry.shape:  # The rest are smaller copies, for zooming out.
             start = {each.dimension: each.start for each in entry.dimension_entries}
             size = (entry.shape[entry.axes.index(axis)] for axis in "YX")
             tiles[start.get("S", 0)].append(Tile(entry, start, *size))
-    about = fromstring(file.metadata() or "<none/>")
-    interval = _interval(file, about)
     described = {int(e.get("Index", 0)): e for e in about.iterfind(f"{DIMENSIONS}/S/Scenes/Scene")}
     scenes = (_scene(tiles[n], about, described.get(n), interval) for n in sorted(tiles))
     return Source("CZI", list(scenes))

@@ -18,7 +18,7 @@ from orgatk.formats.datasets import read_dataset
 from orgatk.sources.images import ImageFile
 from tests.helpers import save_picture, table
 from tests.sources import writers
-from tests.sources.writers import hyperstack, noise
+from tests.sources.writers import hyperstack, nd2_stand_in, noise
 
 STACK = noise(2, 2, 3, 20, 30)
 """TCZYX."""
@@ -117,6 +117,22 @@ def test_a_leica_log_is_left_out_and_tiles_are_scenes(cli):
     assert np.array_equal(pictures("a.lif"), tiles)
 
 
+def test_leica_images_of_one_name_are_all_kept(tmp_path):
+    first, second = scenes = noise(2, 20, 30)
+    writers.save_lif(tmp_path / "a.lif", {"well": (first, "YX"), "well ": (second, "YX")})
+    assert np.array_equal(pictures(tmp_path), scenes)
+
+
+def test_nikon_frames_go_to_their_own_position_time_and_depth(cli, monkeypatch):
+    stack = noise(3, 2, 4, 2, 20, 30)
+    monkeypatch.setattr("nd2.ND2File", lambda _: nd2_stand_in(stack, ["B2", "B3"], CHANNELS))
+    Path("a.nd2").touch()
+    by_position = stack.swapaxes(0, 1)
+    assert np.array_equal(pictures("a.nd2", plane=2), by_position[:, :, 2, 1].reshape(6, 20, 30))
+    scenes = json.loads(cli("info a.nd2 --json").out)
+    assert [(s["well"], s["interval_s"]) for s in scenes] == [("B2", 8), ("B3", 8)]
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_a_plate_gives_its_wells_and_sites(tmp_path, version):
     sites = noise(3, 2, 20, 30)
@@ -172,6 +188,33 @@ def test_an_inverting_table_is_read_as_fiji_shows_it(tmp_path):
     assert np.array_equal(pictures(tmp_path / "c.tif", channel=1), stored[1:])
 
 
+@pytest.mark.parametrize("layout", ["separate", "contig"])
+def test_grey_planes_stored_as_samples_are_no_colours(tmp_path, layout):
+    planes = noise(3, 20, 30)
+    stored = planes if layout == "separate" else np.moveaxis(planes, 0, -1)
+    options = {"photometric": "minisblack", "planarconfig": layout, "metadata": None}
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    assert np.array_equal(pictures(tmp_path, plane=1), planes[1:2])
+    with pytest.raises(AmbiguousStackError, match="--plane"):
+        pictures(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["a.ome.tif", "a.czi"])
+def test_a_file_that_was_copied_in_part_is_called_truncated(cli, name):
+    FILES[name][0](file := Path(name))
+    file.write_bytes(file.read_bytes()[: -file.stat().st_size // 10])
+    assert "truncated" in cli(f"info {name}", expect=1).err
+
+
+def test_flaws_that_a_reader_works_round_stay_off_the_terminal(tmp_path):
+    picture = PIL.Image.fromarray(noise(20, 30, 3, dtype="u1"))
+    picture.save(tmp_path / "a.png", icc_profile=b"none" * 50)
+    picture.save(tmp_path / "b.jpg", exif=b"Exif\0\0II*\0\x08\0\0\0\x05\0\x12\x01")
+    line = sys.executable, "-m", "orgatk", "convert", tmp_path, "-o", tmp_path / "a.h5"
+    said = subprocess.run(line, capture_output=True, text=True)
+    assert said.returncode == 0 and "warning" not in said.stderr.lower()
+
+
 def test_what_cannot_be_opened_is_named(cli):
     save_picture(Path("plate/a.png"))
     imagej(Path("plate/cut.tif"))
@@ -183,7 +226,7 @@ def test_what_cannot_be_opened_is_named(cli):
     said = cli("info plate", expect=3).err
     assert all(name in said for name in [*broken, "cut.tif", "e.oir", "f.gif"])
     assert "cannot open the format of e.oir" in cli("predict plate/e.oir", expect=1).err
-    assert "cannot read the image" in cli("predict plate/b.nd2", expect=1).err
+    assert "is no ND2 file" in cli("predict plate/b.nd2", expect=1).err
     Path("notes.pdf").write_bytes(b"%PDF-1.7")
     assert "neither a data set" in cli("predict notes.pdf", expect=1).err
 

@@ -1,6 +1,8 @@
 """Small files in microscopes' formats."""
 
 import struct
+from contextlib import nullcontext
+from types import SimpleNamespace as Record
 
 import numpy as np
 import tifffile
@@ -32,6 +34,24 @@ def save_czi(path, scenes, channels=None, compression=None):
         file.write_metadata(channel_names=channels, scale_x=5e-7, scale_y=5e-7)
 
 
+def nd2_stand_in(stack, positions, channels):
+    """What the nd2 library gives for a TPZCYX stack, a frame a second."""
+    frames, points = stack.reshape(-1, *stack.shape[3:]), [Record(name=n) for n in positions]
+    return nullcontext(
+        Record(
+            sizes=dict(zip("TPZCYX", stack.shape, strict=True)),
+            metadata=Record(
+                channels=[Record(channel=Record(name=name), volume=None) for name in channels]
+            ),
+            experiment=[Record(type="XYPosLoop", parameters=Record(points=points))],
+            read_frame=frames.__getitem__,
+            frame_metadata=lambda n: Record(channels=[Record(time=Record(relativeTimeMs=1e3 * n))]),
+            is_rgb=False,
+            is_legacy=False,
+        )
+    )
+
+
 def save_zarr_image(group, stack, axes, channels=()):
     """0.5 µm a pixel, and 10 minutes a frame."""
     group.create_array("0", data=stack, chunks=(1,) * (stack.ndim - 2) + stack.shape[-2:])
@@ -60,9 +80,13 @@ def describe(group, **about):
 
 
 def save_lif(path, images):
-    """`images` has a 16-bit array and its axes by name. A step is 0.5 µm, or 30 seconds."""
+    """`images` has a 16-bit array and its axes by name, which is saved without spaces at its ends.
+
+    A step is 0.5 µm, or 30 seconds.
+    """
     elements, blocks = "", b""
-    for name, (stack, axes) in images.items():
+    for key, (stack, axes) in images.items():
+        name = key.strip()
         sizes = dict(zip(axes, zip(stack.shape, stack.strides, strict=True), strict=True))
         count, stride = sizes.pop("C", (1, 0))
         channels = "".join(
@@ -80,10 +104,10 @@ def save_lif(path, images):
         elements += (
             f'<Element Name="{name}"><Data><Image><ImageDescription><Channels>{channels}</Channels>'
             f"<Dimensions>{dimensions}</Dimensions></ImageDescription></Image></Data>"
-            f'<Memory Size="{stack.nbytes}" MemoryBlockID="{name}"/></Element>'
+            f'<Memory Size="{stack.nbytes}" MemoryBlockID="{key}"/></Element>'
         )
-        head = struct.pack("<IIBQBI", 0x70, 14 + 2 * len(name), 0x2A, stack.nbytes, 0x2A, len(name))
-        blocks += head + name.encode("utf-16-le") + stack.tobytes()
+        head = struct.pack("<IIBQBI", 0x70, 14 + 2 * len(key), 0x2A, stack.nbytes, 0x2A, len(key))
+        blocks += head + key.encode("utf-16-le") + stack.tobytes()
     text = (
         f'<LMSDataContainerHeader Version="2"><Element Name="all"><Children>{elements}</Children>'
         "</Element></LMSDataContainerHeader>"
