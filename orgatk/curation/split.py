@@ -5,6 +5,7 @@ import re
 from collections import defaultdict, deque
 
 from orgatk.data.dataset import Dataset, Image, Status
+from orgatk.data.view import View
 from orgatk.errors import OrgatkError
 
 
@@ -63,8 +64,8 @@ def _known(images: list[Image]) -> list[Image]:
 
 
 def _group_of(image: Image, pattern: re.Pattern[str] | None) -> str:
-    if pattern is None:
-        return image.name
+    if pattern is None:  # A scene's time points are too alike to be held out from each other.
+        return image.name + View(scene=image.view.scene).place
     if not (match := pattern.search(image.name)):
         raise OrgatkError(f"--group-by {pattern.pattern} does not match {image.name}.")
     return repr(match.groups() or match.group())

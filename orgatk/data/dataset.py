@@ -107,6 +107,11 @@ class Image:
         return self.name, *self.view.key
 
     @property
+    def title(self) -> str:
+        """What messages call it, since the scenes and time points of a file share its name."""
+        return self.name + self.view.place
+
+    @property
     def is_outlined(self) -> bool:
         """Whether its objects can be counted."""
         return self.status in (Status.LABELED, Status.PREDICTED)
@@ -201,7 +206,7 @@ class Dataset:
 
     @property
     def unreadable(self) -> list[str]:
-        return [image.name for image in self.images if image.status is Status.UNREADABLE]
+        return [image.title for image in self.images if image.status is Status.UNREADABLE]
 
     @property
     def is_shard(self) -> bool:

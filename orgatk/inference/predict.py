@@ -85,7 +85,7 @@ def predict_images(
 
 def made_by(model: Segmenter, dataset: Dataset, threshold: float, min_score: float) -> Dataset:
     """Warns of the images that the outlines do not account for."""
-    if names := [image.name for image in dataset.images if image.is_unexplained]:
+    if names := [image.title for image in dataset.images if image.is_unexplained]:
         log.warning(
             "In %d images, most of what stands out has no outline, so their counts may be far too "
             "low: %s. Look at them with `orgatk report`",

@@ -79,7 +79,7 @@ def _in_categories_of(truth: Dataset, predicted: Dataset) -> Dataset:
 def _partners(truth: Dataset, predicted: Dataset) -> dict[Image, Image]:
     """By path, or else by a base name that is unique on both sides."""
     partners: dict[Image, Image] = {}
-    for key in attrgetter("key"), _path, _base_name:
+    for key in attrgetter("key"), attrgetter("title"), _base_name:
         ours, theirs = _unique(truth.images, key), _unique(predicted.images, key)
         for name in ours.keys() & theirs.keys():
             partners.setdefault(ours[name], theirs[name])
@@ -151,7 +151,7 @@ def _path(image: Image) -> PurePosixPath:
 
 
 def _base_name(image: Image) -> str:
-    return _path(image).name
+    return _path(image).name + image.view.place
 
 
 def _unique(images: Sequence[Image], key: Callable[[Image], Hashable]) -> dict[Hashable, Image]:

@@ -57,4 +57,4 @@ def _read_inputs(plan: Plan) -> dict[Path, Dataset]:
 def _pictures(dataset: Dataset) -> dict[str, list[Footprint]]:
     """What each labelled image shows, by its name."""
     images = track(dataset.labeled_part().images, "Checking images")
-    return {image.name: image.footprints() for image in images}
+    return {image.title: image.footprints() for image in images}

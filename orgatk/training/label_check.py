@@ -39,7 +39,7 @@ def warn_of_missing_labels(model: Segmenter, images: Sequence[Image]) -> None:
             log.warning(
                 "%s seems only partly labelled: it has %d labels, and %d or more unlabelled "
                 "objects. Outline those, or cover them with an __ignore__ shape",
-                *(image.name, len(image.objects), count),
+                *(image.title, len(image.objects), count),
             )
 
 

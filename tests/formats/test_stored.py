@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from orgatk.formats import coco
-from orgatk.formats.datasets import read_dataset
+from orgatk.formats.datasets import read_dataset, write_dataset
 from orgatk.models import header
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -32,6 +32,21 @@ def test_a_stored_segmenter_finds_the_same_objects(cli, found):
     model = f"{found.stem.partition('-by-')[2] or 'segmenter'}.safetensors"
     unpack(found.with_name(f"{model}.xz"))
     assert json.loads(cli(f"eval {found} --model {model} --json").out)["ap_dsb90"] == 100
+
+
+@pytest.mark.parametrize("name", ["scenes.json", "joined.json", "scenes.h5", "joined.h5"])
+def test_stored_pictures_of_stacks_are_the_same_when_saved_again(tmp_path, name):
+    """Each picture is one grey level, which is also the area of its one object."""
+    write_dataset(stored := read_dataset(STORED / "format-2/stacks" / name), tmp_path / name)
+    again = read_dataset(tmp_path / name)
+    assert [image.view for image in again.images] == [image.view for image in stored.images]
+    assert all((image.read() == image.objects[0].mask.area).all() for image in again.images)
+    last = again.images[-1]
+    if name.startswith("scenes"):
+        assert (last.title, last.view.well) == ("plate.ome.tif (scene 1, time 1)", "B4")
+        assert (last.source.pixel_size(), last.source.interval()) == (0.5, 600)
+    else:
+        assert last.view.files == (("A01_z1.png", "A01_z2.png"),)
 
 
 @each_format

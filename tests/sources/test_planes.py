@@ -69,6 +69,31 @@ def test_an_export_comes_back_to_its_own_scene_and_time(cli, plate, kind):
     assert contents(read_dataset("back.json")) == contents(plate)
 
 
+def test_a_split_parts_the_scenes_of_one_file_and_never_their_time_points(cli, plate):
+    cli("split all.json --test 0.5 --labeled 1 -o parts")
+    parts = [read_dataset(f"parts/{name}.json").images for name in ("labeled", "test")]
+    assert sorted([image.view.scene for image in part] for part in parts) == [[0] * 3, [1] * 3]
+
+
+def test_eval_pairs_a_time_point_only_with_itself(cli):
+    hyperstack("a.tif", noise(3, 20, 30), "TYX")
+    every = outlined(read_dataset("a.tif", view=View(channel=0)))
+    write_dataset(every, "every.json")
+    write_dataset(every.with_images(every.images[:1]), "first.json")
+    last = replace(every.images[2], view=View(time=2))
+    write_dataset(every.with_images([last]), "last.json")
+    assert json.loads(cli("eval last.json every.json --json").out)["f1"] == 100
+    assert "none of the images" in cli("eval last.json first.json", expect=1).err
+
+
+def test_a_plane_that_was_never_saved_is_named_by_its_scene_and_time(cli):
+    sites = noise(2, 2, 64, 64)
+    sites[1, 0] = 0
+    writers.save_zarr_plate("a.zarr", {"B/3": sites}, 2)
+    said = cli("predict a.zarr --diameter 40 -o found.json", expect=3).err
+    assert "could not be read: a.zarr (scene 1, time 0)" in said
+
+
 def test_hdf5_keeps_the_pictures_and_their_calibration_without_the_originals(cli, plate):
     expected = contents(plate)
     cli("convert all.json -o all.h5")
