@@ -11,7 +11,8 @@ Strategy = Literal["none", "S", "R", "T", "SR", "ST", "RT", "SRT"]
 FidNetwork = Literal["inception-v3", "pytorch-fid"]
 Morphology = Literal["cystic", "dense", "budded", "loose", "spheroid"]
 Optics = Literal["brightfield", "oblique", "phase", "fluorescence"]
-ExportFormat = Literal["isat", "labelme", "imagej", "geojson", "yolo", "labels"]
+DraftFormat = Literal["isat", "labelme", "imagej", "geojson"]
+ExportFormat = Literal[DraftFormat, "yolo", "labels"]
 SourceFormat = Literal["coco", ExportFormat, "label-studio", "masks", "images"]
 
 PIPE = Path("-")

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from orgatk.data.appearance import Appearance
-from orgatk.data.footprint import Footprint, Footprints, fingerprint
+from orgatk.data.footprint import Box, Footprint, Footprints, fingerprint
 from orgatk.data.mask import Mask
 from orgatk.data.provenance import ModelReference, Provenance
 from orgatk.data.tracks import Moment, TrackPoint
@@ -110,6 +110,10 @@ class Image:
     def title(self) -> str:
         """What messages call it, since the scenes and time points of a file share its name."""
         return self.name + self.view.place
+
+    @property
+    def whole(self) -> Box:
+        return 0, 0, self.width, self.height
 
     @property
     def is_outlined(self) -> bool:

@@ -52,6 +52,15 @@ class Footprints:
             for box in self._boxes.get(footprint.field, ())
         )
 
+    def parts_of(self, footprints: Iterable[Footprint], whole: Box) -> list[Box]:
+        """Where these lie in a picture that has such `footprints`, from its own corner."""
+        parts = []
+        for footprint in footprints:
+            x, y = footprint.box[:2] if footprint.box else (0, 0)
+            for box in self._boxes.get(footprint.field, ()):
+                parts.append((box[0] - x, box[1] - y, box[2] - x, box[3] - y) if box else whole)
+        return parts
+
 
 def is_grey(pixels: np.ndarray) -> bool:
     """Whether it has one channel, or three equal ones as cameras often save."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from orgatk.choices import PIPE, ExportFormat, SourceFormat
-from orgatk.data.dataset import Dataset
+from orgatk.data.dataset import Dataset, Status
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import UnreadableImageError
 from orgatk.formats.tools.exporting import export
@@ -56,12 +56,12 @@ def convert(
 def _describe(dataset: Dataset, recognised: str, images: Path | None) -> None:
     with suppress(UnreadableImageError):  # A stack that needs --plane is refused now, not later.
         next((image.read() for image in dataset.images if image.pixels), None)
-    outlined = sum(image.is_outlined for image in dataset.images)
+    labeled = len(dataset.with_status(Status.LABELED).images)
     regions = sum(i.ignored for image in dataset.images for i in image.instances)
     log.info(
         "Read %s as %s: %d objects%s; %d of %d images have labels",
         *(dataset.name, recognised, len(dataset.objects)),
-        *(f" and {regions} ignored regions" if regions else "", outlined, len(dataset.images)),
+        *(f" and {regions} ignored regions" if regions else "", labeled, len(dataset.images)),
     )
     counts = Counter(instance.category for instance in dataset.objects)
     if classes := [f"{c.name!r} ({counts[c.id]})" for c in dataset.used_categories()]:

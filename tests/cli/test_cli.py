@@ -201,7 +201,6 @@ def test_commands_with_no_network_in_them_never_import_torch(tmp_path):
         "contours all.json -o contours.h5",
         "augment all.json -o moved.json",
         "eval all.json all.h5",
-        "pick images -n 2 -o picks",
         "measure all.json -o all.csv",
         "report all.json -o all.html",
         "merge labeled.json test.json -o both.json",

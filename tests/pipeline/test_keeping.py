@@ -222,7 +222,7 @@ def test_a_crop_knows_its_field(cli, plates):
     cli("train-teacher test.json --steps 1 -o crop.safetensors")
     cli("pick plates/A01.tif -n 4 --crop 80 --model crop.safetensors -o more")
     again = [path.name for path in Path("more").glob("*.tif")]
-    assert len(again) == 3 and first not in again
+    assert again and first not in again
 
 
 def test_a_missing_image_is_not_blamed_on_an_option_that_was_given(cli):

@@ -14,6 +14,7 @@ from orgatk.errors import OrgatkError
 from orgatk.formats import coco, datasets, hdf5
 from orgatk.formats.json_file import parsing
 from orgatk.formats.tools import geojson, imagej, isat, label_studio, labelme, labels, yolo
+from orgatk.formats.tools.drafts import Drafts
 from orgatk.formats.tools.importing import Hints, assemble
 from orgatk.formats.tools.sheet import Sheet
 from orgatk.outputs.copies import by_products_among, exported_categories
@@ -42,7 +43,9 @@ def read_any(
         return folder.read([source], hints.view), stated
     found = _by_format(source, hints, stated)
     unknown = found.pop("", {})
-    kind = _choose(source, list(found), stated, list(unknown))
+    drafts = Drafts.in_folder(folder.common_root([source]))
+    kinds = list(found) if stated else _worked_in(found, drafts)
+    kind = _choose(source, kinds, stated, list(unknown))
     _mention_pickles(source, kind)
     if unknown:
         log.warning("Left out %d files that hold no labels, such as %s", len(unknown), min(unknown))
@@ -52,7 +55,7 @@ def read_any(
         parts = [_coco(path, document, hints) for path, document in found[kind].items()]
         return parts[0] if len(parts) == 1 else union(parts, str(source)), kind
     hints = replace(hints, categories=exported_categories(folder.common_root([source])))
-    sheets = list(_sheets(kind, found[kind], hints))
+    sheets = list(map(drafts.noted, _sheets(kind, found[kind], hints)))
     return assemble(
         sheets, source, hints, empty_is_known=kind in ("yolo", "labels", "label-studio")
     ), kind
@@ -94,6 +97,14 @@ def _by_format(source: Path, hints: Hints, stated: str | None) -> dict[str, dict
     if masks:
         found["labels"] = dict.fromkeys(masks)
     return found
+
+
+def _worked_in(found: dict[str, dict[Path, Any]], drafts: Drafts) -> list[str]:
+    """The formats, less that of drafts which a person has passed by for another tool."""
+    kinds = [kind for kind, files in found.items() if not all(map(drafts.is_untouched, files))]
+    if kinds and (unused := sum(len(found[kind]) for kind in found if kind not in kinds)):
+        log.info("Left out %d unedited drafts, since the labels are from another tool", unused)
+    return kinds or list(found)
 
 
 def _mention_pickles(source: Path, kind: str) -> None:
