@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orgatk.curation.fields import fields_of
+from orgatk.curation.fields import STACK_AXES, fields_of
 from orgatk.curation.times import Timeline, read_interval, read_stamps, read_times
 from orgatk.data.dataset import Dataset, Image
 from orgatk.data.tracks import Moment
@@ -125,7 +125,8 @@ def _series_names(
         assert match
         timeless = f"{image.name[: match.start('time')]}*{image.name[match.end('time') :]}"
         folder, file = posixpath.split(timeless)
-        groups = [text for group, text in match.groupdict("").items() if group != "time"]
+        axes = ("time", *STACK_AXES) if image.view.files else ("time",)
+        groups = [text for group, text in match.groupdict("").items() if group not in axes]
         folders.append([part for part in folder.split("/") if part not in ("", *groups)])
         stems.append(" ".join(groups) if groups else posixpath.splitext(file)[0])
     idle = _idle_levels(folders, times)
