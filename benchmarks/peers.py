@@ -202,5 +202,28 @@ def regionprops(folder: Path) -> None:
             print(*row, sep=",")
 
 
+@app.command()
+def laptrack(found: Path, output: Path, reach: float = 40) -> None:
+    """Links the middles of the boxes, within `reach` pixels, and closes gaps of two frames."""
+    import networkx
+    import numpy as np
+    from laptrack import LapTrack
+
+    document = json.loads(found.read_text())
+    frames: dict[int, list[Any]] = {image["id"]: [] for image in document["images"]}
+    for annotation in document["annotations"]:
+        frames[annotation["image_id"]].append(annotation)
+    tracker = LapTrack(cutoff=reach**2, gap_closing_cutoff=reach**2, gap_closing_max_frame_count=3)
+    ids = itertools.count(1)
+    for _, images in itertools.groupby(document["images"], lambda image: image["series"]):
+        series = [frames[image["id"]] for image in images]
+        boxes = [np.array([each["bbox"] for each in frame]).reshape(-1, 4) for frame in series]
+        links = tracker.predict([each[:, :2] + each[:, 2:] / 2 for each in boxes])
+        for members, track in zip(networkx.weakly_connected_components(links), ids, strict=False):
+            for frame, index in members:
+                series[frame][index]["track_id"] = track
+    output.write_text(json.dumps(document))
+
+
 if __name__ == "__main__":
     app()
