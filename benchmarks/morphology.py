@@ -42,8 +42,10 @@ def agreement(table: pd.DataFrame) -> Iterator[str]:
     yield str(len(table))
     for name in MORPHOLOGY:
         ours, true = table[name], table[f"true_{name}"]
-        is_given = ours.notna().mean() > 0.5
-        yield f"{(ours - true).abs().mean():.2f}, r = {ours.corr(true):.2f}" if is_given else "NA"
+        if (missing := ours.isna().mean()) > 0.5:
+            yield f"NA for {missing:.0%}"
+        else:
+            yield f"{(ours - true).abs().mean():.2f} (r = {ours.corr(true):.2f})"
 
 
 def main(fields: int = 20, seed: int = 1) -> None:
@@ -56,6 +58,10 @@ def main(fields: int = 20, seed: int = 1) -> None:
         for kind, own in kinds
     )
     print_table(("Means in plain brightfield (true)", *MORPHOLOGY), rows)
+    print("\nSorted rightly by two buds or more, and else by a lumen share over 0.5:")
+    for name, table in tables.items():
+        kind = np.select([table.buds >= 2, table.lumen_share > 0.5], ["budded", "cystic"], "dense")
+        print(f"{name}: {(kind == table.true_morphology).mean():.0%}")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ CORE_RINGS, RIM_RINGS = 12, 7
 """The innermost, which the wall lies outside, and the outermost."""
 CLEAR, UNLIT = 0.4, 1.0
 """A spot in a lumen has under this share of the rim's darkness or, in fluorescence, of its glow."""
-HOLLOW_CORE = 0.1
+SPOT_RINGS = 4
+"""A spot is the mean of so many along a ray, so that a dense organoid's grain is not clear."""
+HOLLOW_CORE = 0.2
 """The share of the core that must be clear. Dead cells may fill the rest."""
 WALL_EDGE = 0.8
 """The wall begins this far from the lumen's contrast to its own."""
@@ -42,8 +44,8 @@ def lumen_and_wall(photometer: Photometer, centres: np.ndarray) -> tuple[np.ndar
     wall_ring, wall = CORE_RINGS + rings[:, CORE_RINGS:].argmax(1), rings[:, CORE_RINGS:].max(1)
 
     clear_below = rings[:, -RIM_RINGS:].mean(1) * np.where(glows, UNLIT, CLEAR)
-    clear = contrast[..., :CORE_RINGS] < clear_below[:, None, None]
-    hollow = np.average(clear, (1, 2), weights[..., :CORE_RINGS]) >= HOLLOW_CORE
+    clear = _core_spots(contrast) < clear_below[:, None, None]
+    hollow = np.average(clear, (1, 2), _core_spots(weights)) >= HOLLOW_CORE
     floor = rings[:, :CORE_RINGS].min(1).clip(0)
     edge = floor + WALL_EDGE * (wall - floor)
     in_lumen = (rings < edge[:, None]) & (np.arange(RINGS) < wall_ring[:, None])
@@ -56,6 +58,11 @@ def lumen_and_wall(photometer: Photometer, centres: np.ndarray) -> tuple[np.ndar
     return np.where(visible, lumen_rings / RINGS, np.nan), np.where(
         sampled & ~bright, darkness, np.nan
     )
+
+
+def _core_spots(along_rays: np.ndarray) -> np.ndarray:
+    nth_rings = (along_rays[..., n:CORE_RINGS:SPOT_RINGS] for n in range(SPOT_RINGS))
+    return np.mean(list(nth_rings), 0)
 
 
 def _along_rays(photometer: Photometer, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

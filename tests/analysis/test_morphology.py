@@ -46,6 +46,13 @@ def test_buds_are_counted_at_any_size(buds, zoom):
     assert measurements_of(image_of([mask], size=(300, 300)))["buds"] == [buds]
 
 
+def test_ragged_pixels_seldom_pass_for_buds():
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[-20:21, -20:21]
+    edges = (radius + rng.uniform(-0.6, 0.6, x.shape) for radius in np.linspace(6, 18, 40))
+    masks = [Mask.trimmed(np.hypot(x, y) < edge) for edge in edges]
+    assert measurements_of(image_of(masks))["buds"].mean() < 0.1
+
+
 def test_a_long_organoid_has_no_buds_and_a_tiny_one_no_morphology():
     oval = Mask.trimmed(cv2.ellipse(np.zeros((64, 64), np.uint8), ((32, 32), (56, 18), 30), 1, -1))
     buds = measurements_of(image_of([oval, disc(5, 5, 3)]))["buds"]
