@@ -8,7 +8,7 @@ import numpy as np
 from orgatk.analysis.grouping import first_images
 from orgatk.analysis.metadata import Row
 from orgatk.analysis.survey import Survey
-from orgatk.analysis.totals import Contents, area_fold, totals_of
+from orgatk.analysis.totals import Contents, area_fold, sum_columns, totals_of
 from orgatk.data.dataset import Image
 from orgatk.errors import OrgatkError
 from orgatk.geometry.sheets import table_of
@@ -39,18 +39,26 @@ class Summaries:
             row["area_fold"] = area_fold(parts, firsts)
         return row
 
-    def over_wells(self, wells: Sequence[Sequence[Image]], kind: str | None) -> Row:
+    def over_wells(self, wells: Sequence[Sequence[Image]], kind: str | None, sites: bool) -> Row:
         """The mean and standard deviation of the totals of replicate wells.
 
-        A well with an image that is unreadable, unlabelled or unexplained is left out.
+        A well with an image that is unreadable, unlabelled or unexplained is left out. With
+        `sites`, sums are also given for one image, which is all that wells with unlike numbers of
+        images can be compared by.
         """
         sure = [well for well in wells if all(self._contents[i][kind].is_sure for i in well)]
         totals = [self.totals(well, kind) for well in sure]
+        values = {name: [each[name] for each in totals] for name in self.totals(wells[0], kind)}
+        for name in sum_columns(self.survey.scale.unit) if sites else ():
+            pairs = zip(values[name], sure, strict=True)
+            values[f"{name}_per_image"] = [total / len(well) for total, well in pairs]
+            if len(set(map(len, sure))) > 1:
+                values[name] = []
         row: Row = {"wells": len(sure), "uncounted_wells": len(wells) - len(sure)}
-        for name in totals[0] if totals else self.totals(wells[0], kind):
-            values = [each[name] for each in totals if each[name] is not None]
-            row[f"{name}_mean"] = statistics.fmean(values) if values else None
-            row[f"{name}_sd"] = statistics.stdev(values) if len(values) > 1 else None
+        for name, each in values.items():
+            known = [value for value in each if value is not None]
+            row[f"{name}_mean"] = statistics.fmean(known) if known else None
+            row[f"{name}_sd"] = statistics.stdev(known) if len(known) > 1 else None
         return row
 
     def _contents_of(self, image: Image) -> dict[str | None, Contents]:

@@ -46,10 +46,10 @@ def per_group(survey: Survey, by: Sequence[str], averaged: Sequence[str] = ()) -
     wells = [
         wells_of(group, metadata) if has_replicates(keys, metadata) else [] for group in groups
     ]
-    if uneven := next((each for each in wells if len(set(map(len, each))) > 1), None):
+    sites = any(len(well) > 1 for each in wells for well in each)
+    if any(len(set(map(len, each))) > 1 for each in wells):
         log.warning(
-            "Replicate wells have from %d to %d images, and count_mean is of whole wells",
-            *(extreme(map(len, uneven)) for extreme in (min, max)),
+            "Some replicate wells differ in their number of images. See the _per_image means"
         )
     summaries, rows = Summaries(survey, "category" in keys, averaged), []
     for images, replicates in zip(groups, wells, strict=True):
@@ -62,7 +62,7 @@ def per_group(survey: Survey, by: Sequence[str], averaged: Sequence[str] = ()) -
                 | {"uncounted_images": sum(not image.is_outlined for image in counted)}
                 | summaries.totals(images, kind)
                 | {"unexplained_images": sum(image.is_unexplained for image in counted)}
-                | (summaries.over_wells(replicates, kind) if replicates else {})
+                | (summaries.over_wells(replicates, kind, sites) if replicates else {})
             )
     return _table(rows, survey, "unexplained_images")
 

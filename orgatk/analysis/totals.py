@@ -10,8 +10,6 @@ from orgatk.data.dataset import Image
 from orgatk.data.runs import RunTable
 from orgatk.geometry.cover import covered_area
 
-AREAS = "summed_area", "covered_area", "median_area"
-
 
 def total_area(image: Image, scale: Scale) -> float | None:
     """The sum of its objects' whole areas, or None if it is not outlined or is unexplained."""
@@ -20,8 +18,12 @@ def total_area(image: Image, scale: Scale) -> float | None:
     return sum(instance.mask.area for instance in image.objects) * scale.pixel_area(image)
 
 
+def sum_columns(unit: str) -> list[str]:
+    return ["count", in_unit("summed_area", unit, 2), in_unit("covered_area", unit, 2)]
+
+
 def total_columns(unit: str) -> list[str]:
-    return ["count", *(in_unit(name, unit, 2) for name in AREAS)]
+    return [*sum_columns(unit), in_unit("median_area", unit, 2)]
 
 
 @dataclass(frozen=True, eq=False)

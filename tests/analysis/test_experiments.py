@@ -103,8 +103,12 @@ def test_a_well_that_lacks_the_first_time_point_has_no_fold_change(cli, plate):
 
 
 def test_sites_are_summed_and_plates_are_replicates(cli):
-    one_each("p1/A01_s1.png", "p1/A01_s2.png", "p2/A01_s1.png", "p2/A01_s2.png")
-    assert columns(table(cli, "--by category"), "count", "wells", "count_mean") == [("4", "2", "2")]
+    files = "p1/A01_s1.png", "p1/A01_s2.png", "p2/A01_s1.png", "p2/A01_s2.png"
+    names = "count", "wells", "count_mean", "count_per_image_mean"
+    one_each(*files)
+    assert columns(table(cli, "--by category"), *names) == [("4", "2", "2", "1")]
+    one_each(*files[:3])
+    assert columns(table(cli, "--by category"), *names) == [("3", "2", "NA", "1")]
 
 
 @pytest.mark.parametrize(
