@@ -22,6 +22,8 @@ SCORE_COLUMNS = {
     "severe_recall": "Severe recall",
     "ap_dsb50": "AP_dsb",
     "sbd": "SBD",
+    "link_f1": "Link F1",
+    "one_id": "One id",
     "min_score": "At score",
 }
 ERROR_COLUMNS = {
@@ -78,7 +80,8 @@ def evaluate(
 
     Gives mAP, AP50, AP75, F1, Dice, AJI, severe recall, AP_dsb and symmetric best Dice in percent,
     with a row for each model. A second table has the errors in count and area, and the recall of
-    small, medium and large objects. --json adds AP_dsb at each IoU.
+    small, medium and large objects. Where both sides have tracks, it also gives link F1 and the
+    percent of organoids that keep one id. --json adds AP_dsb at each IoU.
     """
     from orgatk.pipeline.evaluation import evaluate_files
 

@@ -102,13 +102,13 @@ def _shared_sides(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
 
 def _sharing_a_cell(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """On a grid whose cells are as large as the mean box, so that the mean box is in a few."""
-    boxes = np.concatenate([first, second])
-    side = int(np.sqrt(np.mean((boxes[:, 2:] - boxes[:, :2]).max(1) ** 2))) + 1
-    corners = (boxes - boxes.min()) // side
-    spans = corners[:, 2:] - corners[:, :2] + 1
-    box, place = counting_up(spans.prod(1))
-    down, across = np.divmod(place, spans[box, 0])
-    cells = (corners[box, 1] + down) * (corners.max() + 1) + corners[box, 0] + across
+    sides = np.concatenate([first.T, second.T], axis=1)
+    cell = int(np.sqrt(np.mean(np.maximum(sides[2] - sides[0], sides[3] - sides[1]) ** 2))) + 1
+    left, top, right, bottom = (sides - sides.min()) // cell
+    heights, rows = bottom - top + 1, bottom.max() + 1
+    box, place = counting_up((right - left + 1) * heights)
+    across, down = np.divmod(place, heights[box])
+    cells = (left * rows + top)[box] + across * rows + down
 
     split = np.searchsorted(box, len(first))
     by_cell = split + np.argsort(cells[split:])

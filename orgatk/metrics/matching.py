@@ -86,6 +86,8 @@ class Comparison:
     links: Links
     """Within a category, and the best IoU first."""
     scores: np.ndarray
+    mended: np.ndarray
+    """The predictions that count whatever their score, since they continue a sure track."""
     in_ignored: np.ndarray
     """The largest share of each prediction that lies in one ignored region of its category."""
     severe: np.ndarray
@@ -107,6 +109,7 @@ class Comparison:
             true,
             links[np.argsort(-links.iou, kind="stable")],
             np.array([instance.confidence for instance in found.instances]),
+            np.array([bool(i.track and i.track.mended) for i in found.instances], bool),
             highest(excuses.rows, excuses.shared, len(found)) / found.areas,
             _severe(true),
             np.ones(len(found), bool),
@@ -122,7 +125,7 @@ class Comparison:
 
     def pairs(self, min_score: float) -> tuple[Links, np.ndarray]:
         """One to one, best IoU first. Beside them, the predictions that count at this score."""
-        kept = self.judged & (self.scores >= min_score)
+        kept = self.judged & ((self.scores >= min_score) | self.mended)
         pairs, counted = (
             self.links[kept[self.links.rows]].greedy(),
             kept & (self.in_ignored <= HIT_IOU),

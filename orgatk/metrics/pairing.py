@@ -83,6 +83,8 @@ def _partners(truth: Dataset, predicted: Dataset) -> dict[Image, Image]:
         ours, theirs = _unique(truth.images, key), _unique(predicted.images, key)
         for name in ours.keys() & theirs.keys():
             partners.setdefault(ours[name], theirs[name])
+        if len(partners) == len(truth.images):
+            break
     for image, partner in partners.items():
         if difference := _difference(image, partner):
             raise OrgatkError(
@@ -105,6 +107,8 @@ def _partners(truth: Dataset, predicted: Dataset) -> dict[Image, Image]:
 
 def _difference(ours: Image, theirs: Image) -> str | None:
     """What shows that two images of one name are not of the same field, if anything does."""
+    if ours.pixels is theirs.pixels is not None:  # A results list is on the truth's own images.
+        return None
     planes = ours.view.plane, theirs.view.plane
     if all(isinstance(plane, int) for plane in planes) and planes[0] != planes[1]:
         return f"plane {planes[1]}, not {planes[0]}"

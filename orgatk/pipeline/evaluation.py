@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 from orgatk.analysis.overlay import contact_sheet
 from orgatk.choices import TAIL_SCORE
 from orgatk.curation.points import with_points
-from orgatk.data.dataset import Dataset, Image
+from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.errors import OrgatkError
-from orgatk.formats import csv_file
+from orgatk.formats import collector, csv_file
 from orgatk.formats.datasets import read_dataset, read_predictions
 from orgatk.inference.zoom import zoomed
 from orgatk.metrics.matching import Comparison
 from orgatk.metrics.pairing import pair_images, scorable, warn_of_training_images
 from orgatk.metrics.segmentation import score
 from orgatk.metrics.tally import IMAGE_COLUMNS, Tally
+from orgatk.metrics.tracks import track_scores
 from orgatk.models.header import read_card, recorded_model
 from orgatk.models.loading import open_segmenter
 from orgatk.outputs.atomic import write_whole
@@ -110,12 +111,15 @@ def predictions_to_score(
     return replace(found, name=str(model.file.path) if model.file else "the model")
 
 
+@collector.paused()
 def evaluate(
     truth: Dataset, predicted: Dataset, min_score: float | None = None, severe: bool = False
 ) -> Evaluation:
     """`min_score` defaults to the threshold that the predictions record."""
     if min_score is None:
         min_score = UNKNOWN_THRESHOLD if predicted.threshold is None else predicted.threshold
+    elif min_score > (predicted.threshold or 0):
+        predicted = _unmended(predicted)
     truth = with_points(truth, predicted.provenance.points)
     pairs = pair_images(truth, predicted)
     with suppress(OrgatkError):  # Predictions can be scored without the model that made them.
@@ -128,6 +132,9 @@ def evaluate(
         kind = "severely overlapped objects" if severe else "objects in a readable image"
         raise OrgatkError(f"{truth.name} has no {kind} to score.")
     scores: dict[str, Any] = score(comparison, min_score)
+    if not severe:
+        tracked = track_scores(pairs, comparison, min_score)
+        scores |= {name: share and round(share, 2) for name, share in tracked.items()}
     if _lacks_its_tail(predicted):
         log.warning(
             "%s holds no low-scoring finds, without which mAP would be points too low. "
@@ -137,6 +144,19 @@ def evaluate(
         scores |= dict.fromkeys(RANKED_SCORES)
     is_whole = len(pairs) == len(truth.images)
     return Evaluation(predicted.name, min_score, scores, dict(pairs), is_whole, comparison)
+
+
+def _unmended(predicted: Dataset) -> Dataset:
+    """A raised threshold also holds for mended finds, as in `measure`. mAP still needs them."""
+
+    def unmended(instance: Instance) -> Instance:
+        point = instance.track
+        return replace(instance, track=replace(point, mended=False)) if point else instance
+
+    return predicted.with_images(
+        replace(image, instances=tuple(map(unmended, image.instances)))
+        for image in predicted.images
+    )
 
 
 def _lacks_its_tail(predicted: Dataset) -> bool:
