@@ -13,6 +13,7 @@ def paused() -> Iterator[None]:
     if not (command_line.get() and gc.isenabled()):
         yield
         return
+    gc.collect(1)  # Or recent garbage would be filed as old below, and linger.
     gc.disable()
     try:
         yield

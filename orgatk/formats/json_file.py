@@ -1,7 +1,7 @@
 """JSON text, with errors that name the file."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -20,14 +20,15 @@ def read_bytes(path: Path) -> bytes:
 
 
 @collector.paused()
-def loads(data: bytes, name: str) -> Any:
+def loads(data: bytes, name: str, object_hook: Callable[[dict], Any] | None = None) -> Any:
     # msgspec is twice as quick, but strict. Real files also come with NaN, a BOM or in UTF-16.
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(data)
+    if object_hook is None:
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(data)
     if not data.strip():
         raise OrgatkError(f"{name} is empty.")
     try:
-        return json.loads(data)
+        return json.loads(data, object_hook=object_hook)
     except ValueError as error:
         raise OrgatkError(f"{name} is truncated or is not JSON ({error}).") from None
     except RecursionError:

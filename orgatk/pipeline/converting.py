@@ -15,6 +15,7 @@ from orgatk.formats.tools.exporting import export
 from orgatk.formats.tools.importing import Hints
 from orgatk.formats.tools.recognise import read_any
 from orgatk.pipeline import destination
+from orgatk.sources.recorded import is_part
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,9 @@ def convert(
 
 def _describe(dataset: Dataset, recognised: str, images: Path | None) -> None:
     with suppress(UnreadableImageError):  # A stack that needs --plane is refused now, not later.
-        next((image.read() for image in dataset.images if image.pixels), None)
+        first = next((image for image in dataset.images if image.pixels), None)
+        if first and (first.view != WHOLE or is_part(first.source)):
+            first.read()
     labeled = len(dataset.with_status(Status.LABELED).images)
     regions = sum(i.ignored for image in dataset.images for i in image.instances)
     log.info(

@@ -1,50 +1,96 @@
 """GeoJSON as QuPath writes it: features in the pixels of the whole image."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
-from itertools import compress
+from itertools import chain, compress, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
-from orgatk.data.mask import Mask
-from orgatk.formats import json_file
+from orgatk.data.mask import Mask, boxes_of
+from orgatk.formats import collector, json_file
 from orgatk.formats.categories import means_ignore
 from orgatk.formats.tools.sheet import IGNORE, Draft, Outline, Sheet, Size, whole_number
-from orgatk.geometry.outlines import edge_polygons, filled, ring_of
+from orgatk.geometry.outlines import edge_polygons_of_each, filled_each
+from orgatk.geometry.overlap import meeting_boxes
 from orgatk.imaging.palette import colour
 
+SUFFIX = ".geojson"
 QUPATH_IGNORE, IGNORE_COLOUR = "Ignore*", (180, 180, 180)
 DETECTIONS = "detection", "cell", "PathDetectionObject", "PathCellObject"
-Area = tuple[dict[str, Any], list[Any]]
-"""A feature beside its polygons."""
+Polygon = list[np.ndarray]
+"""Its outer ring, and then its holes."""
+
+
+class Shape(NamedTuple):
+    """What is kept of a feature. One that is not an area has no polygons."""
+
+    kind: str
+    polygons: list[Polygon]
+    category: str | None
+    id: int | None
+    plane: int | None
+    is_detection: bool
+
+
+def load(path: Path) -> Any:
+    """Each feature shrinks as it is parsed, since lists of vertices take ten times the memory."""
+
+    def shrunk(entry: dict[str, Any]) -> Any:
+        if entry.get("type") == "Feature":
+            with suppress(Exception):  # `read` meets the fault again, and names the file.
+                return _shape(entry)
+        return entry
+
+    return json_file.loads(json_file.read_bytes(path), str(path), shrunk)
 
 
 def recognises(document: Any) -> bool:
     first = document[0] if isinstance(document, list) and document else document
-    return isinstance(first, dict) and first.get("type") in ("Feature", "FeatureCollection")
+    kind = first.get("type") if isinstance(first, dict) else None
+    return isinstance(first, Shape) or kind in ("Feature", "FeatureCollection")
 
 
 def read(path: Path, document: Any) -> Sheet:
-    top: dict[str, Any] = {"features": document} if isinstance(document, list) else document
-    areas, left_out = [], Counter[str]()
-    for feature in top.get("features", [top]):
-        geometry = feature["geometry"] or {"type": "Point"}
-        if polygons := list(_polygons(geometry)):
-            areas.append((feature, polygons))
-        else:
-            left_out["points" if "Point" in geometry["type"] else "lines"] += 1
-    return Sheet(
-        path, partial(_outlines, areas, left_out), stamp=top.get("exported"), left_out=left_out
-    )
+    top: dict[str, Any] = {"features": document if isinstance(document, list) else [document]}
+    if isinstance(document, dict):
+        top |= document
+    shapes = [each if isinstance(each, Shape) else _shape(each) for each in top["features"]]
+    left_out = Counter("points" if "Point" in s.kind else "lines" for s in shapes if not s.polygons)
+    draw = partial(_outlines, [shape for shape in shapes if shape.polygons], left_out)
+    return Sheet(path, draw, stamp=top.get("exported"), left_out=left_out)
 
 
+@collector.paused()
 def write(draft: Draft) -> bytes:
-    features = [_feature(outline, draft.categories) for outline in draft.outlines]
+    classes = {name: {"name": name, "color": colour(n)} for n, name in enumerate(draft.categories)}
+    ignored = {"name": QUPATH_IGNORE, "color": IGNORE_COLOUR}
+    traced = edge_polygons_of_each([outline.mask for outline in draft.outlines])
+    features = [
+        _feature(polygons, outline.id, ignored if outline.crowd else classes[outline.label])
+        for outline, polygons in zip(draft.outlines, traced, strict=True)
+    ]
     document = {"type": "FeatureCollection", "features": features, "exported": draft.stamp}
-    return json_file.dumps(document)
+    return msgspec.json.encode(document)
+
+
+def _shape(feature: dict[str, Any]) -> Shape:
+    geometry, properties = feature["geometry"] or {"type": "Point"}, feature.get("properties") or {}
+    plane = geometry.get("plane", {})
+    # Each version of QuPath says in another place that an object is a detection.
+    role = properties.get("objectType") or properties.get("object_type") or feature.get("id")
+    return Shape(
+        geometry["type"],
+        [list(map(_ring, polygon)) for polygon in _polygons(geometry)],
+        _category(properties.get("classification")),
+        whole_number(properties.get("name")),
+        max(int(plane.get("z", 0)), int(plane.get("t", 0)), 0) or None,
+        role in DETECTIONS,
+    )
 
 
 def _polygons(geometry: dict[str, Any]) -> Iterator[list[Any]]:
@@ -56,46 +102,11 @@ def _polygons(geometry: dict[str, Any]) -> Iterator[list[Any]]:
         yield from _polygons(part)
 
 
-def _outlines(areas: list[Area], left_out: Counter[str], size: Size) -> list[Outline]:
-    """Without the regions in which detections were made."""
-    outlines = list(_drawn(areas, size))
-    detected = [_is_detection(feature) for feature, _ in areas]
-    centres = np.array([o.mask.centre for o in compress(outlines, detected)], int).reshape(-1, 2)
-
-    def is_region(outline: Outline) -> bool:
-        if means_ignore(outline.category):
-            return False
-        points = centres - (outline.mask.x, outline.mask.y)
-        x, y = points[((points >= 0) & (points < outline.mask.shape[::-1])).all(1)].T
-        # QuPath ends the classes that are not to be measured with a star.
-        return outline.label.endswith("*") or bool(outline.mask.pixels[y, x].any())
-
-    kept = [o for o, found in zip(outlines, detected, strict=True) if found or not is_region(o)]
-    left_out["parent regions"] += len(outlines) - len(kept)
-    return kept
-
-
-def _is_detection(feature: dict[str, Any]) -> bool:
-    """Each version of QuPath says so in another place."""
-    properties = feature.get("properties") or {}
-    kind = properties.get("objectType") or properties.get("object_type") or feature.get("id")
-    return kind in DETECTIONS
-
-
-def _drawn(areas: list[Area], size: Size) -> Iterator[Outline]:
-    for feature, polygons in areas:
-        properties = feature.get("properties") or {}
-        parts = [
-            filled([ring_of([point[:2] for point in ring]) for ring in polygon], *size)
-            for polygon in polygons
-        ]
-        plane = feature["geometry"].get("plane", {})
-        yield Outline(
-            Mask.union(parts),
-            _category(properties.get("classification")),
-            whole_number(properties.get("name")),
-            plane=max(int(plane.get("z", 0)), int(plane.get("t", 0)), 0) or None,
-        )
+def _ring(points: list[Any]) -> np.ndarray:
+    """A point may have a third number, its height."""
+    if set(map(len, points)) != {2}:
+        points = [(x, y) for x, y, *_ in points]
+    return np.fromiter(chain.from_iterable(points), float, 2 * len(points)).reshape(-1, 2)
 
 
 def _category(classification: Any) -> str | None:
@@ -104,20 +115,43 @@ def _category(classification: Any) -> str | None:
     return IGNORE if classification == QUPATH_IGNORE else str(classification or "") or None
 
 
-def _feature(outline: Outline, categories: Sequence[str]) -> dict[str, Any]:
-    polygons = [
-        [[*ring.tolist(), ring[0].tolist()] for ring in polygon]
-        for polygon in edge_polygons(outline.mask)
+@collector.paused()
+def _outlines(shapes: list[Shape], left_out: Counter[str], size: Size) -> list[Outline]:
+    parts = iter(filled_each([polygon for shape in shapes for polygon in shape.polygons], *size))
+    outlines = [
+        Outline(Mask.union(list(islice(parts, len(s.polygons)))), s.category, s.id, plane=s.plane)
+        for s in shapes
     ]
-    geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": polygons}
-    if len(polygons) == 1:
-        geometry = {"type": "Polygon", "coordinates": polygons[0]}
-    classification: dict[str, Any] = {"name": QUPATH_IGNORE, "color": IGNORE_COLOUR}
-    if not outline.crowd:
-        classification = {"name": outline.label, "color": colour(categories.index(outline.label))}
-    properties = {"objectType": "annotation", "name": str(outline.id)}
-    return {
-        "type": "Feature",
-        "geometry": geometry,
-        "properties": properties | {"classification": classification},
-    }
+    regions = _parent_regions(outlines, [shape.is_detection for shape in shapes])
+    left_out["parent regions"] += len(regions)
+    return [outline for index, outline in enumerate(outlines) if index not in regions]
+
+
+def _parent_regions(outlines: list[Outline], detected: list[bool]) -> set[int]:
+    """The annotations in which detections were made."""
+    drawn = [n for n, o in enumerate(outlines) if not (detected[n] or means_ignore(o.category))]
+    # QuPath ends the classes that are not to be measured with a star.
+    regions = {n for n in drawn if outlines[n].label.endswith("*")}
+    if drawn and any(detected):
+        boxes = boxes_of([outline.mask for outline in compress(outlines, detected)])
+        centres = (boxes[:, :2] + boxes[:, 2:]) // 2
+        around = boxes_of([outlines[n].mask for n in drawn])
+        rows, columns = meeting_boxes(around, np.hstack([centres, centres + 1]))
+        inside = (centres[columns] - around[rows, :2]).tolist()
+        for index, (x, y) in zip(np.take(drawn, rows).tolist(), inside, strict=True):
+            if outlines[index].mask.pixels[y, x]:
+                regions.add(index)
+    return regions
+
+
+def _feature(polygons: list[Polygon], number: int | None, classification: object) -> msgspec.Raw:
+    """As text already, for the memory's sake."""
+    rings = [[ring.tolist() for ring in polygon] for polygon in polygons]
+    for ring in chain.from_iterable(rings):
+        ring.append(ring[0])
+    geometry: dict[str, Any] = {"type": "MultiPolygon", "coordinates": rings}
+    if len(rings) == 1:
+        geometry = {"type": "Polygon", "coordinates": rings[0]}
+    properties = {"objectType": "annotation", "name": str(number), "classification": classification}
+    feature = {"type": "Feature", "geometry": geometry, "properties": properties}
+    return msgspec.Raw(msgspec.json.encode(feature))

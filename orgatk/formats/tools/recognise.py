@@ -24,7 +24,7 @@ from orgatk.sources.opening import SUFFIXES
 log = logging.getLogger(__name__)
 
 DOCUMENT_READERS = {"isat": isat, "labelme": labelme, "geojson": geojson}
-OTHER_SUFFIXES = {".json", ".geojson", ".roi", ".zip", ".txt"}
+OTHER_SUFFIXES = {".json", geojson.SUFFIX, ".roi", ".zip", ".txt"}
 NO_HINTS = Hints()
 
 
@@ -78,7 +78,7 @@ def _by_format(source: Path, hints: Hints, stated: str | None) -> dict[str, dict
                 continue
             kind = "yolo" if yolo.recognises(path) else ""
         else:
-            document = datasets.read_document(path)
+            document = (geojson.load if suffix == geojson.SUFFIX else datasets.read_document)(path)
             kind = _kind_of(document, suffix)
         # What orgatk wrote into a folder earlier is a result, and not that folder's labels.
         if not (path != source and coco.is_coco(document) and coco.own_record(document, str(path))):
@@ -120,7 +120,7 @@ def _mention_pickles(source: Path, kind: str) -> None:
 def _kind_of(document: Any, suffix: str) -> str:
     if coco.is_coco(document) or coco.is_results(document) or suffix in hdf5.SUFFIXES:
         return "coco"
-    if document == [] and suffix == ".geojson":
+    if document == [] and suffix == geojson.SUFFIX:
         return "geojson"
     if label_studio.recognises(document):
         return "label-studio"

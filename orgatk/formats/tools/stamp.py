@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from orgatk.data.view import View
+from orgatk.formats import collector
 from orgatk.formats.tools.sheet import Outline
 
 MOST_SCORES = 2500
@@ -59,9 +60,10 @@ def in_order(outlines: Sequence[Outline]) -> list[Outline]:
     return sorted(outlines, key=lambda outline: (outline.mask.box, outline.mask.pixels.tobytes()))
 
 
+@collector.paused()
 def digest_of(outlines: Sequence[Outline]) -> str:
     digest = hashlib.sha256()
     for outline in in_order(outlines):
         digest.update(repr((outline.label, *map(int, outline.mask.box))).encode())
-        digest.update(outline.mask.pixels.astype(bool).tobytes())
+        digest.update(outline.mask.pixels.astype(bool, copy=False).tobytes())
     return digest.hexdigest()[:16]
