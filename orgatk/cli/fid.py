@@ -34,8 +34,9 @@ def fid(
     """Measure how far sets of images are from real ones.
 
     Gives FID, KID, and the change in FID, in percent, from the set made with the strategy none or
-    else from the first. FID is biased upwards on small sets, so compare sets of one size, or read
-    KID. --sweep draws 100 images for each strategy, unless --limit says otherwise.
+    else from the first. The change has an interval and a verdict: closer to the real images,
+    further, or no difference. FID is biased upwards on small sets, so compare sets of one size, or
+    read KID. --sweep draws 100 images for each strategy, unless --limit says otherwise.
     """
     from orgatk.pipeline import synthesis
 
@@ -57,11 +58,15 @@ def fid(
         entries = [asdict(result) for result in results]
         print(json.dumps({"network": network, "real_images": count, "results": entries}))
     else:
-        header = "Strategy" if sweep else "Set", "Images", "FID", "KID", "dFID %"
+        header = "Strategy" if sweep else "Set", "Images", "FID", "KID", "dFID %", "95% interval"
         caption = f"Against {count} images of {reference.name}, by {network}."
-        print_table(header, map(_row, results), caption)
+        if {result.verdict for result in results} == {"baseline", "no difference"}:
+            caption += "\nNo difference from the baseline shows, so do not choose by this order."
+        print_table((*header, "Verdict"), map(_row, results), caption)
 
 
 def _row(result: "Distance") -> list[str]:
+    distances = str(result.images), f"{result.fid:.1f}", f"{result.kid:.4f}"
     change = "-" if result.delta_fid is None else f"{result.delta_fid:+.1f}"
-    return [result.name, str(result.images), f"{result.fid:.1f}", f"{result.kid:.4f}", change]
+    interval = " to ".join(f"{end:+.1f}" for end in result.delta_fid_interval or ()) or "-"
+    return [result.name, *distances, change, interval, result.verdict]

@@ -114,7 +114,8 @@ def fid(
     if sweep and model:
         labels, painter = read_dataset(sweep), open_painter(model, device)
         sets = strategy_sets(labels, painter, limit or SWEEP_IMAGES, seed)
-    results = metric.compare(reference, sets, Inception(network, choose_device(device), weights))
+    inception = Inception(network, choose_device(device), weights)
+    results = metric.compare(reference, sets, inception, seed)
     return reference, sorted(results, key=lambda result: result.fid) if sweep else results
 
 

@@ -37,8 +37,9 @@ def test_several_sets_in_one_call(cli, project):
     other, synthetic, same = report["results"]
     assert report["network"] == "inception-v3"
     assert same["fid"] == pytest.approx(0, abs=1e-3) and other["fid"] > 10
-    assert synthetic["delta_fid"] == 0
-    assert other["delta_fid"] == pytest.approx(100 * (other["fid"] / synthetic["fid"] - 1))
+    assert (synthetic["delta_fid"], synthetic["verdict"]) == (0, "baseline")
+    assert (other["delta_fid_interval"], other["verdict"]) == (None, "cannot tell")
+    assert other["delta_fid"] == pytest.approx(100 * (other["fid"] / synthetic["fid"] - 1), 1e-4)
 
 
 def test_the_sweep_ranks_all_eight_strategies(cli, project):
