@@ -59,7 +59,7 @@ def read_images(
         dataset = folder.read(paths, view)
     if pattern:
         dataset = joined(dataset, pattern, view).with_provenance(pattern=pattern.pattern)
-    if warning := unjoined_planes(dataset.images):
+    if warning := unjoined_planes(dataset.images, pattern):
         log.warning("%s", warning)
     return dataset
 

@@ -46,7 +46,7 @@ def describe(
     dataset = dataset.with_images(image for image in dataset.images if not image.view.time)
     names = channels_of(dataset.images, pattern) if pattern else []
     dataset = joined(dataset, pattern, ANY_PICTURE) if pattern else dataset
-    if warning := unjoined_planes(dataset.images):
+    if warning := unjoined_planes(dataset.images, pattern):
         log.warning("%s", warning)
     return list(_scenes(dataset, names)), dataset.unreadable
 

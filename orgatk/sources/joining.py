@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from orgatk.curation.fields import STACK_AXES, matched
@@ -74,9 +75,9 @@ def unjoined_planes(images: Sequence[Image], pattern: re.Pattern[str] | None = N
     if not members:
         return None
     first, second = sorted(image.name for image in members)[:2]
-    parts = sorted(varying, key=lambda each: match.start() if (match := each.search(first)) else 0)
-    text = ".*".join(each.pattern.removeprefix(_START) for each in parts)
-    text = text if _finds_the_same(text, parts, first) else ".*".join(p.pattern for p in parts)
+    # The groups that the user has already are kept, where one pattern can hold them all.
+    choices = [[*varying, pattern], varying] if pattern and pattern not in varying else [varying]
+    text = next(filter(None, (_as_one(each, first) for each in choices)), varying[0].pattern)
     return (
         f"{first} and {second} look like planes of one field, so their objects would be counted "
         f"more than once. Outline them as one image, with `orgatk predict --pattern '{text}'`."
@@ -121,12 +122,16 @@ def _numbering(images: Sequence[Image], spellings: Iterable[str]) -> list[re.Pat
     return [p for p in patterns if any(len(field) > 1 for field in _fields(images, [p]))]
 
 
-def _finds_the_same(text: str, parts: Sequence[re.Pattern[str]], name: str) -> bool:
-    match = re.search(text, name)
-    return bool(match) and all(
-        (own := part.search(name)) and match and own.span(1) == match.span(*part.groupindex)
-        for part in parts
-    )
+def _as_one(patterns: Sequence[re.Pattern[str]], name: str) -> str | None:
+    """The plainest pattern whose groups find in the name just what theirs do, if there is one."""
+    matches = sorted(filter(None, (each.search(name) for each in patterns)), key=re.Match.start)
+    wanted = {group: match.span(group) for match in matches for group in match.re.groupindex}
+    whole = ".*".join(match.re.pattern for match in matches)
+    for text in whole.replace(_START, ""), whole:
+        with suppress(re.error):  # Two of them may have a group of the same name.
+            if (match := re.search(text, name)) and wanted == {g: match.span(g) for g in wanted}:
+                return text
+    return None
 
 
 def _by_value(label: str) -> list[str | float]:

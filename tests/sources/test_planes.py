@@ -226,3 +226,17 @@ def test_planes_of_one_field_are_noticed_with_a_pattern_that_joins_them(names, e
     message = unjoined_planes(images)
     pattern = message and re.search("--pattern '(.*)'", message)[1]
     assert (pattern and [re.search(pattern, i.name).groupdict() for i in images]) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (r"(?P<well>\w+)_t(?P<time>\d)_z(?P<z>\d)", {"well": "A01", "time": "0", "z": "1"}),
+        (r"(?P<well>A\d+)_t(?P<time>\d)", {"well": "A01", "time": "0", "z": "1"}),
+        (r"(?i)(?P<well>a\d+).*\.(?P<kind>png)", {"z": "1"}),
+    ],
+)
+def test_the_pattern_that_joins_planes_keeps_the_users_groups_if_it_can(given, expected):
+    images = [image_of([], f"A01_t0_z{z}.png") for z in (1, 2)]
+    pattern = re.search("--pattern '(.*)'", unjoined_planes(images, re.compile(given)))[1]
+    assert re.search(pattern, images[0].name).groupdict() == expected
