@@ -19,7 +19,7 @@ def info(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a JSON list, with an entry for each scene.")
     ] = False,
-    pattern: opt.PatternOpt = None,
+    pattern: opt.StackPatternOpt = None,
     skip_bad: opt.SkipBadOpt = False,
 ) -> None:
     """Show the scenes, axes, channels, pixel size and interval of image files.

@@ -117,11 +117,18 @@ ChannelOpt = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="The channel to use, counted from 0.")
 ]
 PlaneOpt = Annotated[
-    str | None, plane_option("The plane of a stack, counted from 0, or a projection.")
+    str | None, plane_option("The plane of a stack, counted from 0, or a projection. Without it: focus.")
 ]
 PatternOpt = Annotated[
     re.Pattern | None,
     pattern_option(r"Take fields from each path, as in 'day(?P<day>\d+)/(?P<well>[A-P]\d+)'."),
+]
+StackPatternOpt = Annotated[
+    re.Pattern | None,
+    pattern_option(
+        r"Take fields from each path, as in '(?P<well>[A-P]\d+)_z(?P<z>\d+)'. Files that differ "
+        "only in the groups z and channel are one stack."
+    ),
 ]
 PixelSizeOpt = Annotated[
     float | None, length_option("UM", "A pixel's side in micrometres. Without it: the file's.")

@@ -20,7 +20,7 @@ def predict(
     min_diameter: opt.MinDiameterOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
-    pattern: opt.PatternOpt = None,
+    pattern: opt.StackPatternOpt = None,
     no_unmix: opt.NoUnmixOpt = False,
     shard: opt.ShardOpt = None,
     force: opt.ForceOpt = False,

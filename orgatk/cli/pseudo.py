@@ -39,7 +39,7 @@ def pseudo(
     diameter: opt.DiameterOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
-    pattern: opt.PatternOpt = None,
+    pattern: opt.StackPatternOpt = None,
     shard: opt.ShardOpt = None,
     force: opt.ForceOpt = False,
     skip_bad: opt.SkipBadOpt = False,

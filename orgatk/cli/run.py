@@ -35,7 +35,7 @@ def run(
     augment: opt.AugmentOpt = None,
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
-    pattern: opt.PatternOpt = None,
+    pattern: opt.StackPatternOpt = None,
     strategy: opt.StrategyOpt = "S",
     no_unmix: opt.NoUnmixOpt = False,
     init: opt.InitOpt = None,
