@@ -14,6 +14,8 @@ PANEL = 384
 CAPTION = 26
 LABEL = 11
 """The height of an id, in pixels."""
+SCREEN = 1000
+"""A larger picture is seen shrunk, so its lines and ids are drawn larger."""
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 CLASS_COLOURS = np.array([(90, 120, 255), (255, 80, 80), (60, 220, 160), (255, 220, 60)])
 
@@ -32,15 +34,21 @@ def outlined(
     """An RGB picture, with each label written in its object."""
     picture = _scaled(pixels, scale)
     picture = picture.repeat(3 // picture.shape[2], axis=2)
+    weight = max(max(picture.shape[:2]) / SCREEN, 1)
+    thickness, height = round(weight), LABEL * weight
     for instance, ink in colours.items():
         rings = [(16 * ((r + 0.5) * scale - 0.5)).astype(np.int32) for r in traced(instance.mask)]
-        cv2.polylines(picture, rings, True, ink, 1, cv2.LINE_AA, shift=4)
+        cv2.polylines(picture, rings, True, ink, thickness, cv2.LINE_AA, shift=4)
     for instance, text in (labels or {}).items():
-        x, y = (scale * instance.mask.centre + (-3.5 * len(text), 4)).astype(int).tolist()
-        if (top := scale * instance.mask.y) > LABEL > scale * instance.mask.length / 3:
-            y = round(top) - 3  # Inside so small an object, it would hide what is to be judged.
-        for shift, ink in (1, (0, 0, 0)), (0, colours[instance]):
-            cv2.putText(picture, text, (x + shift, y + shift), FONT, 0.35, ink, 1, cv2.LINE_AA)
+        mask, size = instance.mask, 0.35 * weight
+        (width, rise), _ = cv2.getTextSize(text, FONT, size, thickness)
+        x, y = (scale * mask.centre + (-width / 2, rise / 2)).astype(int).tolist()
+        if (top := scale * mask.y) > height > scale * mask.length / 3:
+            y = round(top - 3 * weight)  # Inside so small an object, it would hide it.
+        x, y = max(min(x, picture.shape[1] - width), 0), max(y, rise)
+        for shift, ink in (thickness, (0, 0, 0)), (0, colours[instance]):
+            corner = x + shift, y + shift
+            cv2.putText(picture, text, corner, FONT, size, ink, thickness, cv2.LINE_AA)
     return picture
 
 

@@ -55,3 +55,11 @@ def test_a_track_has_one_colour_in_every_frame(cli):
     for name in "t0", "t1":
         for number, mask in tracks.items():
             assert abs(drawn(name)[mask.y, mask.x + 10] - colour(number)).max() < 30
+
+
+def test_a_whole_field_has_thicker_outlines(cli):
+    sizes = {"tile": (256, 256), "field": (256, 3000)}
+    save(image_of([square(20, 20, 200)], f"{name}.png", size) for name, size in sizes.items())
+    cli("report a.json -o pictures/ --no-ids")
+    inked = {name: (drawn(name)[:60, 100, 0] < 64).sum() for name in sizes}
+    assert inked["field"] >= inked["tile"] + 2 >= 3
