@@ -28,6 +28,7 @@ def screenshots(report: Path) -> list[bytes]:
         page.locator("main .pictures").nth(3).click(position={"x": 2, "y": 2})
         page.locator("#stage path[data-id]").nth(2).click(force=True)
         page.check("#ids")
+        page.mouse.move(0, 0)
         return [overview, page.screenshot()]
 
 

@@ -2,15 +2,12 @@
 
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Mapping
 
 from orgatk.analysis.scale import Scale
 from orgatk.curation.fields import fields_of
+from orgatk.data.dataset import Image
 from orgatk.errors import OrgatkError
-from orgatk.formats.layout import well_key
 from orgatk.report.entries import Entry
 from orgatk.report.review import Reviews
 from orgatk.response.wells import Well, well_curves
@@ -24,29 +21,19 @@ def curves_of(reviews: Reviews, pattern: re.Pattern[str] | None, scale: Scale) -
     if not indices:
         return []
     timed = reviews.dataset.with_images(indices)
-    fields = fields_of(timed.images, pattern)
     try:
-        wells = well_curves(timed, fields, scale)
+        wells = well_curves(timed, fields_of(timed.images, pattern), scale)
     except OrgatkError as error:
         log.warning("The report has no curves of wells. %s", error)
         return []
-    members = defaultdict(list)
-    for (image, index), own in zip(indices.items(), fields, strict=True):
-        assert image.moment
-        key = well_key(own.get("well") or image.moment.series, own.get("plate", ""))
-        members[key].append((image.moment.time, index))
-    return [_curve(well, members[well_key(well.well, well.plate)]) for well in wells]
+    return [_curve(well, indices) for well in wells]
 
 
-def _curve(well: Well, members: Sequence[tuple[float, int]]) -> Entry:
-    """`members` are the time and the index of each of its images."""
-    reach = min(np.diff(well.times), default=0) / 2
+def _curve(well: Well, indices: Mapping[Image, int]) -> Entry:
     points = [
-        {
-            "time": time,
-            "images": [index for taken, index in members if time <= taken <= time + reach],
-            "problem": problem,
-        }
-        for time, problem in zip(well.times.tolist(), well.problems, strict=True)
+        {"time": time, "images": [indices[image] for image in images if image], "problem": problem}
+        for time, images, problem in zip(
+            well.times.tolist(), well.images, well.problems, strict=True
+        )
     ]
     return {"name": well.name, "points": points}

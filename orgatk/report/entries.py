@@ -57,8 +57,10 @@ def details_of(review: Review, pixels: np.ndarray | None, scale: Scale) -> Entry
 
 
 def _name(image: Image) -> str:
-    view = "".join(f", {key} {value}" for key, value in image.view.choices().items())
-    return image.name + view
+    choices = image.view.choices()
+    if name := image.view.well or image.view.scene_name:
+        choices["scene"] = f"{choices.get('scene', 0)} ({name})"
+    return image.name + "".join(f", {key} {value}" for key, value in choices.items())
 
 
 def _find(instance: Instance, thresholds: Thresholds) -> Entry:

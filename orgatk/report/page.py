@@ -12,7 +12,7 @@ from orgatk.analysis.scale import Scale
 from orgatk.outputs.atomic import replacing
 from orgatk.progress import track
 from orgatk.report.entries import Entry, details_of, summary_of
-from orgatk.report.pictures import jpeg_url, picture_sides
+from orgatk.report.pictures import jpeg_quality, jpeg_url, picture_sides
 from orgatk.report.places import Place
 from orgatk.report.reading import Reader
 from orgatk.report.review import COLOURS, NAMES, Reviews
@@ -39,6 +39,7 @@ def write_page(
 ) -> list[str]:
     """Returns the names of the images that could not be read."""
     reader, sides = Reader(reviews.dataset), picture_sides(reviews.each, full_size)
+    quality = jpeg_quality(sides)
     _warn_of_shrinking(reviews, sides, full_size)
     head, _, tail = _template().partition("<!-- data -->")
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as page:
@@ -48,8 +49,8 @@ def write_page(
             pixels, contours = reader.pixels(review.image), reader.contours(review.counted)
             summary = summary_of(review, reviews.thresholds, scale) | vars(place)
             details = details_of(review, pixels, scale) | {
-                "picture": None if pixels is None else jpeg_url(pixels, side),
-                "contours": None if contours is None else jpeg_url(contours, side),
+                "picture": None if pixels is None else jpeg_url(pixels, side, quality),
+                "contours": None if contours is None else jpeg_url(contours, side, quality),
             }
             page.write(_embedded("summary", summary | {"side": None if pixels is None else side}))
             page.write(_embedded("details", details))
@@ -66,6 +67,7 @@ def _about(reviews: Reviews, scale: Scale, reader: Reader) -> Entry:
         "categories": {category.id: category.name for category in dataset.categories},
         "thresholds": reviews.thresholds.scores.tolist(),
         "startLevel": reviews.thresholds.start,
+        "recordedThreshold": reviews.thresholds.recorded,
         "hasTruth": reviews.has_truth,
         "verdicts": {key: {"name": NAMES[key], "colour": COLOURS[key]} for key in COLOURS},
         "contourClasses": dict(classes) if reader.sketching else None,

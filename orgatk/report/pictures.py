@@ -16,7 +16,6 @@ SHARE_FOR_DOUBTFUL = 0.25
 LONGEST_SIDE = 8192
 """Browsers draw larger pictures slowly, or not at all."""
 SHORTEST_SIDE = 128
-JPEG_QUALITY = 80
 
 
 def picture_sides(reviews: Sequence[Review], full_size: bool = False) -> list[int]:
@@ -33,7 +32,12 @@ def picture_sides(reviews: Sequence[Review], full_size: bool = False) -> list[in
     return whole.tolist()
 
 
-def jpeg_url(pixels: np.ndarray, side: int) -> str:
+def jpeg_quality(sides: Sequence[int]) -> int:
+    """A small page has room for the faint detail that stronger compression smears."""
+    return 95 if sum(side**2 for side in sides) <= PIXELS_IN_PAGE / 4 else 80
+
+
+def jpeg_url(pixels: np.ndarray, side: int, quality: int) -> str:
     picture = shrunk(pixels, side)[..., ::-1]
-    data = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+    data = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
     return "data:image/jpeg;base64," + base64.b64encode(data.tobytes()).decode()

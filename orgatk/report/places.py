@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from orgatk.curation.fields import LAST_USUAL_ROW, Fields, fields_of, well_position
+from orgatk.curation.fields import LAST_USUAL_ROW, SITE_FIELDS, Fields, fields_of, well_position
 from orgatk.data.dataset import Image
 from orgatk.errors import first_few
 from orgatk.formats.layout import Layout
-from orgatk.response.wells import SITE_FIELDS
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ def places_of(
     images: Sequence[Image], pattern: re.Pattern[str] | None, layout: Layout | None = None
 ) -> list[Place]:
     named = without_strays(images, pattern)
-    if strays := [image.name for image in images if image not in named]:
+    if strays := [image.title for image in images if image not in named]:
         log.warning("These are named unlike the rest, and have no well: %s", first_few(strays))
     positions = _positions(named)
     plates = _plate_names({image: named[image] for image in positions})

@@ -24,7 +24,7 @@ class Reader:
             return image.read()
         except UnreadableImageError as error:
             log.warning("%s", error)
-            self.unreadable.append(image.name)
+            self.unreadable.append(image.title)
             return None
 
     def contours(self, image: Image) -> np.ndarray | None:

@@ -1,12 +1,23 @@
 """Finding images and objects on the page."""
 
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 
+from orgatk.analysis.measurements import column_names
 from orgatk.data.dataset import Instance
+from orgatk.formats.datasets import write_dataset
+from orgatk.sources import folder
 from tests.helpers import disc, image_of, square, table
 from tests.report.helpers import HOSTILE, save, text, texts
+
+
+def number(cell):
+    words = {"na": None, "true": 1, "false": 0}
+    return words[cell.lower()] if cell.lower() in words else float(cell)
 
 
 def test_the_least_certain_image_is_first_and_names_stay_text(opened, found):
@@ -25,17 +36,25 @@ def test_an_image_left_unexplained_comes_first_and_says_so(opened):
     assert caption == "A02.png NA 90% of what stands out has no outline"
 
 
-def test_an_objects_numbers_are_those_of_the_table(cli, opened):
+def test_a_tooltip_gives_every_digit_of_an_area(opened):
     large = replace(square(5, 5, 208), pixels=square(5, 5, 208).pixels.copy())
     large.pixels[0, :63] = False
     save([image_of([large], size=(256, 256))])
     page = opened("a.json")
     page.locator("path[data-id='1']").hover()
-    shown = dict(line.split(": ") for line in page.inner_text("#tip").splitlines()[1:])
-    [row] = table(cli, "a.json")
-    assert shown["area_px2"] == "43,201"
-    for column in "perimeter_px", "equivalent_diameter_px", "solidity":
-        assert shown[column].replace(",", "") == row[column]
+    assert "area_px2: 43,201" in text(page, "#tip")
+
+
+def test_an_objects_numbers_are_those_of_the_table(cli, opened):
+    cli("simulate -o plate --frames 2 --count 1 --size 128")
+    page = opened("plate/all.json --pixel-size 1.3")
+    for row in table(cli, "plate/all.json --pixel-size 1.3")[-2:]:
+        page.fill("#search", row["id"])
+        page.press("#search", "Enter")
+        shown = dict(zip(texts(page, "#selection dt"), texts(page, "#selection dd"), strict=True))
+        assert shown.keys() == {"area_fold", *column_names("um")}
+        for column, value in shown.items():
+            assert number(value.replace(",", "")) == number(row[column]), column
 
 
 def test_an_id_is_searched_and_enter_goes_to_it(opened, found):
@@ -53,6 +72,17 @@ def test_digits_find_the_id_before_the_names_that_hold_them(opened, found):
     page.fill("#search", "12")
     names = [caption.split()[0] for caption in texts(page, "figcaption")]
     assert names == ["day0/B06.png", "day0/B12.png", "day6/C12.png"]
+
+
+def test_a_scene_is_searched_by_its_name(opened):
+    with tifffile.TiffWriter("plate.ome.tif") as file:
+        for name in "Pos0", "Pos1":
+            file.write(np.zeros((32, 32), np.uint8), metadata={"Name": name})
+    plate = folder.read([Path("plate.ome.tif")])
+    write_dataset(plate.with_images(image.labeled([]) for image in plate.images), Path("a.json"))
+    page = opened("a.json")
+    page.fill("#search", "pos1")
+    assert texts(page, "figcaption") == ["plate.ome.tif, scene 1 (Pos1) 0 objects"]
 
 
 def test_next_goes_to_the_top_of_the_next_images(opened, found):

@@ -103,6 +103,13 @@ def test_charts_have_axes_and_follow_the_filters(opened, two_days):
     assert texts(page, "#charts h2") == ["Objects an image, median 0"]
 
 
+def test_a_bar_of_one_count_stands_on_it(opened):
+    save(with_objects(f"A0{n}.png", 1) for n in (1, 2, 3))
+    chart = opened("a.json").locator("[aria-label='Objects an image']")
+    bar, whole = chart.locator(".bar"), chart.bounding_box()
+    assert bar.text_content() == "1: 3 images" and bar.bounding_box()["width"] < whole["width"] / 4
+
+
 def test_charts_compare_the_groups_of_a_layout(opened):
     save(image_of([disc(30, 30, 10 * n)], f"A0{n}.png") for n in (1, 2, 3))
     Path("plate.csv").write_text(f"well,compound\nA1,DMSO\nA2,{HOSTILE}\nA3,DMSO\n")

@@ -26,8 +26,7 @@ def test_the_control_counts_as_measure_does(cli, opened, scored):
     assert text(page, "#totals") == "1 image, 3 objects, 1 mended"
     for threshold, count in (0.05, 5), (0.3, 4), (0.47, 3), (0.48, 2), (0.57, 2), (0.58, 1):
         page.fill("#threshold", str(threshold))
-        cli(f"convert a.json --min-score {threshold} -o {threshold}.json")
-        assert len(table(cli, f"{threshold}.json")) == count
+        assert len(table(cli, f"a.json --min-score {threshold}")) == count
         assert text(page, "#totals").startswith(f"1 image, {count} object")
         assert page.locator("path[data-id]").count() == count
         assert plate_maps(page) == {"": {"A01": str(count)}}
@@ -49,6 +48,17 @@ def test_min_score_is_where_the_control_starts(cli, opened, scored):
     page.fill("#threshold", "0.1")
     assert text(page, "#totals").startswith("1 image, 5 objects")
     assert "under 0.05" in cli("report a.json --min-score 0.01", expect=1).err
+
+
+def test_a_file_with_no_low_scores_says_how_to_get_them(opened, scored):
+    assert opened("a.json").is_hidden("#no-low-scores")
+    image = image_of([disc(20, 20, 9)], scores=[0.6])
+    save([image], "b.json", threshold=0.45, provenance=Provenance(min_score=0.45))
+    page = opened("b.json")
+    assert page.is_visible("#no-low-scores") and page.is_disabled("#under")
+    page.fill("#threshold", "0.7")
+    page.check("#under")
+    assert page.locator("path.under").count() == 1
 
 
 def test_labels_have_no_threshold(opened):

@@ -89,11 +89,20 @@ def test_a_growth_curve_marks_mended_finds_and_events(opened, tracked):
     assert "Mended" in text(page, "#selection") and page.is_visible("#stage path.mended")
 
 
+def test_a_wells_organoids_have_their_curves_beside_the_wells(opened, tracked):
+    page = opened("a.json")
+    assert text(page, "#chosen-growth h2") == "Growth of 3 tracks"
+    page.select_option("[data-field=well]", "A02")
+    assert text(page, "#chosen-growth h2") == "Growth of 1 track"
+    page.locator("#chosen-growth .curve").first.dispatch_event("click")
+    assert text(page, "#selection h2").endswith("track T3")
+
+
 @pytest.mark.parametrize("threshold", [0.5, 0.7])
 def test_the_wells_curves_are_those_of_response(cli, opened, tracked, threshold):
     page = opened("a.json")
     page.fill("#threshold", str(threshold))
-    cli(f"response a.json --min-score {threshold} -o response")
+    cli(f"response a.json --min-score {threshold} --organoids all -o response")
     assert drawn_folds(page) == folds_of_response()
     assert drawn_folds(page)["A02"][1:3] == ["0.902", "NA"]
 
@@ -101,7 +110,7 @@ def test_the_wells_curves_are_those_of_response(cli, opened, tracked, threshold)
 def test_a_simulated_plate_is_tracked_and_each_well_has_the_curve_of_response(cli, opened):
     cli("simulate -o plate --frames 3 --count 8 --ec50 0.5 --size 128")
     cli("track plate/all.json --interval 24h -o tracks.json --force")
-    cli("response tracks.json -o response")
+    cli("response tracks.json --organoids all -o response")
     page = opened("tracks.json --layout plate/layout.csv")
     assert list(plate_maps(page)) == ["0 h", "24 h", "48 h"]
     assert len(drawn_folds(page)) == 8 and drawn_folds(page) == folds_of_response()

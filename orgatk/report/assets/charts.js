@@ -24,15 +24,21 @@ const QUANTITIES = [
 ];
 
 function histogram({ name, of, whole }, values, width) {
-  const x = roundAxis(name, values[0], values.at(-1) + (whole ? 1 : 0), { whole });
+  // With one spheroid in every well, a single bar would fill the chart.
+  const [low, high] = whole ? [values[0] - 1, Math.max(values.at(-1) + 1, values[0] + 4)] : [values[0], values.at(-1)];
+  const x = roundAxis(name, Math.max(low, 0), high, { whole });
   const binsATick = values.length > 150 ? 10 : 5;
   const step = whole ? Math.ceil(x.step / binsATick) : x.step / binsATick;
   const bins = range(Math.round((x.high - x.low) / step)).fill(0), edge = (bin) => x.low + bin * step;
   for (const value of values) bins[clamp(Math.floor((value - x.low) / step + 1e-9), 0, bins.length - 1)]++;
   const y = roundAxis(`${of}s`, 0, highest(bins), { count: 3, whole: true });
-  return chart({ width, height: 140, x, y, label: name }, (toX, toY) => bins.map((count, bin) => count && svg("rect",
-    { class: "bar", x: toX(edge(bin)), y: toY(count), width: toX(step) - toX(0) - 1, height: toY(0) - toY(count) },
-    svg("title", {}, `From ${brief(edge(bin))} to under ${brief(edge(bin + 1))}: ${plural(count, of)}`))));
+  // A bar of a single count stands on that count.
+  const isSingle = whole && step === 1, left = (bin) => edge(bin) - (isSingle ? 0.5 : 0);
+  const span = (bin) => (isSingle ? exact(edge(bin)) : `From ${brief(edge(bin))} to under ${brief(edge(bin + 1))}`);
+  return chart({ width, height: 140, x: { ...x, low: left(0) }, y, label: name }, (toX, toY) =>
+    bins.map((count, bin) => count && svg("rect",
+      { class: "bar", x: toX(left(bin)), y: toY(count), width: toX(step) - toX(0) - 1, height: toY(0) - toY(count) },
+      svg("title", {}, `${span(bin)}: ${plural(count, of)}`))));
 }
 
 /** A box spans the quartiles, and its line goes from the 5th to the 95th percentile. */

@@ -99,6 +99,7 @@ function setUpControls() {
 
   $("#threshold-control").hidden = !hasScores;
   $("#under").parentNode.hidden = !hasScores;
+  $("#no-low-scores").hidden = !lacksLowScores;
   $("#tracks").parentNode.hidden = !hasTracks;
   $("#by").parentNode.hidden = GROUPINGS.size === 1;
   for (const node of document.querySelectorAll(".timed")) node.hidden = !times.length;
@@ -139,6 +140,7 @@ function drawControls() {
   for (const menu of $("#filters").querySelectorAll("select")) menu.value = state.only[menu.dataset.field] ?? "";
   $("#threshold-value").textContent = exact(state.threshold);
   $("#threshold-reset").disabled = state.threshold === DEFAULTS.threshold;
+  $("#under").disabled = lacksLowScores && level() === 0;
   $("#everything").hidden = !isFiltered() || state.image !== null;
   drawTimeControl();
   drawLegend();

@@ -31,6 +31,13 @@ function tallyOf(image) {
 
 const findsOf = (image) => tallyOf(image).finds;
 
+/** Its area over that of its track's first find, or nothing if it does not count or has no track. */
+function areaFoldOf(find, image) {
+  if (!("track" in find) || find.lastLevel < level()) return null;
+  const points = tracksOf(framesOf(image)).find(([first]) => first.find.track === find.track);
+  return points && areaOf(find, image) / points[0].area;
+}
+
 /** The 0 of an image that is full of something, but has no outline, is no count. */
 const isCounted = (image) => image.status === "counted" && (!image.unexplained || findsOf(image).length > 0);
 

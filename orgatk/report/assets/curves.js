@@ -1,4 +1,4 @@
-// Each well's organoid area through time, relative to its first time point, as `orgatk response` has it.
+// Each well's summed area relative to its first time point, as `orgatk response --organoids all` has it.
 
 const CURVES = { width: 540, height: 250 };
 const GROUP_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8c6d31", "#333"];
@@ -27,14 +27,17 @@ function curveGrouping() {
 }
 
 function wellCurve({ well, first, folds }, colour, toX, toY) {
-  // The line breaks at an unknown point, and one that stands alone is a dot.
-  const d = folds.map((fold, n) => (Number.isNaN(fold) ? ""
-    : `${Number.isFinite(folds[n - 1]) ? "L" : "M"}${toX(well.points[n].time)} ${toY(fold)}h0`)).join("");
+  // The line breaks at an unknown point.
+  const places = folds.map((fold, n) => (Number.isNaN(fold) ? "" : `${toX(well.points[n].time)} ${toY(fold)}`));
+  const d = places.map((place, n) => place && `${places[n - 1] ? "L" : "M"}${place}`).join("");
+  const dots = places.map((place) => place && `M${place}h0`).join("");
   const lines = well.points.map(({ time, problem }, n) =>
     `${timeName(time)}: ${problem ? `NA (${problem})` : folds[n].toFixed(3)}`);
   const onclick = () => (first.fields.well ? chooseWell(first) : openImage(first));
-  return svg("path", { class: "curve", d, stroke: colour ?? "#2470b399", onclick, "data-well": well.name },
-    svg("title", {}, [well.name, ...lines].join("\n")));
+  return svg("g", { stroke: colour ?? "#2470b399", onclick, "data-well": well.name },
+    svg("title", {}, [well.name, ...lines].join("\n")),
+    svg("path", { class: "curve", d }),
+    svg("path", { class: "dots", d: dots }));
 }
 
 function drawCurves() {
@@ -46,12 +49,13 @@ function drawCurves() {
   if (!curves.length) return;
   const drawn = curves.filter(({ folds }) => folds[0]), lacking = curves.filter(({ folds }) => !folds[0]);
   const folds = [1, ...drawn.flatMap((curve) => curve.folds).filter(Number.isFinite)];
-  const x = timeAxis(times), y = roundAxis("Area, relative to the first", lowest(folds), highest(folds), { count: 6 });
+  const x = timeAxis(curves.flatMap(({ well }) => well.points.map(({ time }) => time)));
+  const y = roundAxis("Area, relative to the first", lowest(folds), highest(folds), { count: 6 });
   const colours = groupColours(distinct(timed.map(groupOf)).filter(Boolean).sort(naturally));
   const key = ([group, colour]) => drawn.some(({ first }) => groupOf(first) === group)
     && html("li", {}, html("span", { class: "swatch", style: `background: ${colour}` }), group);
   refill("#curves",
-    html("h2", {}, `Organoid area in ${plural(drawn.length, "well")}`),
+    html("h2", {}, `Summed area in ${plural(drawn.length, curves[0].first.fields.well ? "well" : "field")}`),
     chart({ ...CURVES, x, y, label: "The wells' curves" }, (toX, toY) => [
       state.frame !== null && nowLine(toX(times[state.frame]), CURVES.height),
       drawn.map((curve) => wellCurve(curve, colours.get(groupOf(curve.first)), toX, toY)),

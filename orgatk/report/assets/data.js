@@ -10,6 +10,8 @@ const detailsOf = (image) => parsed(image.detailsNode);
 
 const someFind = (test) => images.some((image) => image.finds.some(test));
 const hasScores = report.thresholds.length > 1;
+/** `predict` wrote only the finds that count. */
+const lacksLowScores = hasScores && report.thresholds[0] > 0 && report.thresholds[0] >= report.recordedThreshold;
 const hasTracks = someFind((find) => "track" in find);
 const hasUnmixed = someFind((find) => "parent" in find);
 const categories = distinct(images.flatMap((image) => image.finds.map((find) => find.category)));
@@ -30,7 +32,7 @@ const areaOf = (find, image) => find.pixels * image.pixelArea;
 const diameterOf = (find, image) => 2 * Math.sqrt(areaOf(find, image) / Math.PI);
 const labelOf = (find) => ("track" in find ? `T${find.track}` : String(find.id));
 const timeName = (time) => (report.timeUnit ? `${exact(time)} ${report.timeUnit}` : `time ${exact(time)}`);
-const timeAxisName = report.timeUnit ? `Time in ${report.timeUnit}` : "Time point";
+const timeAxisName = report.timeUnit ? `Time (${report.timeUnit})` : "Time point";
 
 /** The fields in which the images differ, each with its values in order. */
 const fields = new Map(

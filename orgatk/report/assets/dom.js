@@ -23,6 +23,11 @@ function refill(selector, ...children) {
   filled($(selector), {}, children);
 }
 
+function fillOrHide(selector, content) {
+  $(selector).hidden = !content;
+  refill(selector, content);
+}
+
 const range = (length) => [...Array(length).keys()];
 const sum = (list, value) => list.reduce((total, each) => total + value(each), 0);
 const highest = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);

@@ -6,6 +6,7 @@ function drawOverview() {
   drawCharts(chosen);
   drawPlates(chosen);
   drawCurves();
+  drawChosenGrowth();
   drawGallery(chosen);
 }
 

@@ -22,16 +22,22 @@ function outline(object, marked) {
   return node;
 }
 
-/** The style sheet lifts it clear of an object that is too small to hold it. */
-function label({ find, box }) {
-  const [x, y] = centreOf(box);
-  return svg("text", { x, y, style: `--radius: ${y - box[1]}` }, labelOf(find));
+/** The style sheet moves it clear of an object that is too small to hold it, and away from the top edge. */
+function label({ find, box, image }) {
+  const [x, y] = centreOf(box), side = box[1] < image.size[1] / 20 ? 1 : -1;
+  return svg("text", { x, y, style: `--radius: ${y - box[1]}; --side: ${side}px` }, labelOf(find));
 }
 
-/** Shows where a sought object is, however small. */
-function ring({ box, image }) {
+/** Pale colours would be lost on a bright field. Dashed outlines keep their gaps clear. */
+function shadow(objects) {
+  const solid = objects.filter(({ find, verdict }) => find && !find.mended && verdict !== "under");
+  return svg("path", { d: solid.map(({ path }) => path).join(""), class: "shadow" });
+}
+
+/** Shows where a sought or selected object is, however small. */
+function ring({ box }, margin) {
   const [cx, cy] = centreOf(box), reach = Math.hypot(box[2] - box[0], box[3] - box[1]) / 2;
-  return svg("circle", { class: "ring", cx, cy, r: reach + image.size[0] / 40 });
+  return svg("circle", { class: "ring", cx, cy, r: reach + margin });
 }
 
 /** A sought or selected find is drawn even when it is under the threshold. */
@@ -44,8 +50,9 @@ function marksOver(image, details, selectedId) {
   return svg("g", { class: "marks", transform: "translate(.5 .5)" },
     state.outlines && [
       svg("path", { d: details.ignored, class: "ignored" }),
+      shadow(objects),
       objects.map((object) => outline(object, isMarked(object))),
-      finds.filter(({ find }) => isSought(find) && find.id !== selectedId).map(ring),
+      finds.filter(isMarked).map((o) => ring(o, o.find.id === selectedId ? 4 : image.size[0] / 40)),
     ],
     state.ids && finds.filter((o) => o.verdict !== "under" || isMarked(o)).map(label));
 }

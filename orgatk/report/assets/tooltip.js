@@ -23,14 +23,22 @@ function notesOf({ find, verdict, image }) {
   ].filter(Boolean);
 }
 
-/** Pairs of a name and a value. A find that did not count at first has only its size. */
-function numbersOf({ find, image, details }) {
+/** Pairs of a name and a value, few enough that a tooltip does not cover the image. */
+function mainNumbersOf({ find, image }) {
   if (!find) return [];
-  const measured = details.numbers[find.id]?.map((value, n) => [details.columns[n], value]) ?? [
+  const fold = areaFoldOf(find, image);
+  return [
+    "score" in find && ["score", find.score],
     [`area_${report.unit}2`, areaOf(find, image)],
     [`equivalent_diameter_${report.unit}`, diameterOf(find, image)],
-  ];
-  return [...("score" in find ? [["score", find.score]] : []), ...measured].map(([name, value]) => [name, exact(value)]);
+    fold && ["area_fold", fold],
+  ].filter(Boolean).map(([name, value]) => [name, exact(value)]);
+}
+
+/** A find that did not count at first has only the main ones. */
+function allNumbersOf(object) {
+  const { numbers, columns } = object.details, measured = numbers[object.find.id] ?? [];
+  return [...new Map([...mainNumbersOf(object), ...measured.map((value, n) => [columns[n], exact(value)])])];
 }
 
 /** Finds are drawn over misses, and small ones over large, so the first is the likeliest meant. */
@@ -45,7 +53,7 @@ function showTip(event) {
   tip.textContent = [
     headingOf(first),
     ...notesOf(first),
-    ...numbersOf(first).map((pair) => pair.join(": ")),
+    ...mainNumbersOf(first).map((pair) => pair.join(": ")),
     ...(others.length ? ["", "Also here:", ...others.map(headingOf)] : []),
   ].join("\n");
   tip.style.left = `${event.clientX + (event.clientX > innerWidth / 2 ? -tip.offsetWidth - 20 : 20)}px`;

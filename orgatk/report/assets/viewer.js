@@ -54,11 +54,10 @@ function selectAt(event) {
 
 function drawSelection(image, details, find) {
   const object = find && { find, image, details, verdict: verdictOf(find, image, level()) };
-  $("#selection").hidden = !object;
-  refill("#selection", object && [
+  fillOrHide("#selection", object && [
     html("h2", {}, headingOf(object)),
     notesOf(object).map((note) => html("p", { class: "warning" }, note)),
-    html("dl", {}, numbersOf(object).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)])),
+    html("dl", {}, allNumbersOf(object).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)])),
   ]);
 }
 
@@ -80,7 +79,7 @@ function drawViewer() {
   }
   redrawMarks($("#stage"), image, viewed.details, state.object);
   refill("#image-caption", captionOf(image), shrinkingNote(image));
-  drawGrowth(image, followedTrack());
+  fillOrHide("#growth", growthPanel([framesOf(image)], GROWTH, image.time, followedTrack()));
   drawSelection(image, viewed.details, find);
   const { list, place } = neighbours();
   $("#image-position").textContent = `${exact(place + 1)} of ${exact(list.length)}`;
