@@ -18,7 +18,7 @@ LARGE = 200
 """The longer side of an organoid's box, in pixels."""
 WHOLE = 0.98
 """An outline is drawn no more exactly than this share of its area."""
-OPTIONS = (), ("-n", 4), ("--crop", 512), ("--crop", 1024)
+OPTIONS = (), ("-n", 4), ("--crop", 512)
 HEADER = "Options", "Crops", "Fields", "Organoids a crop", "Large: whole", "Large: cut", "All: cut"
 
 

@@ -113,7 +113,7 @@ class Picker:
 
         outlined = self._outline(self._shortlist(fields, count), count)
         filled = [f for f in outlined if len(f.blobs) or self._sure(outlined[f])]
-        blank = [field.image.name for field in fields if not (len(field.blobs) or field in filled)]
+        blank = [f.image.title for f in fields if not (len(f.blobs) or f in filled)]
         if not filled:
             log.warning("Nothing stands out in these images, and the model finds nothing")
         elif blank:

@@ -55,7 +55,7 @@ def survey(
                 fields.append(Field(image.without_labels(), look, blobs, learnt))
         except UnreadableImageError as error:
             log.warning("%s", error)
-            unreadable.append(image.name)
+            unreadable.append(image.title)
     return fields, unreadable
 
 

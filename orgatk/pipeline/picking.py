@@ -84,7 +84,7 @@ def _write(
     with new_files(folder, force, protected=dataset.files) as write:
         for pick, name, picture in _pictures(picks):
             write(name, picture)
-            rows.append(dict(zip(COLUMNS, (name, pick.image.name, *pick.box), strict=True)))
+            rows.append(dict(zip(COLUMNS, (name, pick.image.title, *pick.box), strict=True)))
             # Accepted unseen, such a draft would teach that organoids are background.
             if target and not pick.is_unexplained:
                 left, top, right, bottom = pick.box
@@ -139,7 +139,7 @@ def _describe(
             "The model's outlines are beside them, as drafts to correct. A draft is not trained on "
             "until it is edited, or converted with --accept"
         )
-    if drafted and (missed := dict.fromkeys(p.image.name for p in picks if p.is_unexplained)):
+    if drafted and (missed := dict.fromkeys(p.image.title for p in picks if p.is_unexplained)):
         log.info("There is no draft where the model misses most: %s", first_few(list(missed)))
     cut, objects = sum(pick.cut for pick in picks), sum(len(pick.found) for pick in picks)
     if crop and cut > MANY_CUT * objects:

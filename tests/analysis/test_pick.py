@@ -1,4 +1,3 @@
-import csv
 import itertools
 import shutil
 import zipfile
@@ -19,6 +18,7 @@ from orgatk.formats.datasets import read_dataset
 from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.sources.images import ImageFile, encode_png
 from tests.helpers import dataset_of, disc, image_of, load_json, save_json
+from tests.pages import rows_of
 
 BACKGROUND, DARK, DOUBTFUL = 180, 60, 100
 
@@ -71,10 +71,6 @@ def overlap(picks):
     for left, top, right, bottom in (pick.box for pick in picks):
         coverage[top:bottom, left:right] += 1
     return coverage.max() > 1
-
-
-def picked(folder):
-    return list(csv.DictReader(Path(folder, "picked.csv").read_text().splitlines()))
 
 
 def test_crops_are_sized_to_their_own_fields_objects():
@@ -171,7 +167,7 @@ def test_crops_come_from_every_folder_and_no_blank_well(cli, plate):
         noise = np.random.default_rng(number).normal(150, 2, (160, 160)).astype(np.uint8)
         PIL.Image.fromarray(noise).save(folder / f"H{number + 1:02d}.png")
     assert "3 images that look blank" in cli("pick plates -n 4 --crop 64 --no-draft -o out").err
-    rows = picked("out")
+    rows = rows_of("out/picked.csv")
     assert len(rows) == 4 and {row["source"][:-6] for row in rows} == {"rare/A", "usual/A"}
     for row in rows:
         left, top = int(row["left"]), int(row["top"])
@@ -255,4 +251,6 @@ def test_a_model_picks_nothing_that_it_has_learnt(cli, plate):
     cli("train-teacher parts/labeled.json --steps 1 -o teacher.safetensors")
     cli("pick plate/images --model teacher.safetensors -o out")
     known = {Path(image.name).name for image in read_dataset(Path("parts/labeled.json")).images}
-    assert {row["source"] for row in picked("out")} == {f"0000{n}.png" for n in range(3)} - known
+    assert {row["source"] for row in rows_of("out/picked.csv")} == {
+        f"0000{n}.png" for n in range(3)
+    } - known

@@ -1,6 +1,5 @@
 """The commands of docs/workflow.md, with the simulator's truth standing in for a person."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -11,12 +10,7 @@ from orgatk.formats.tools import isat
 from orgatk.formats.tools.sheet import Draft, Outline
 from orgatk.models.header import read_header
 from tests.helpers import load_json, save_json
-
-PAGE = Path(__file__).parents[2] / "docs" / "workflow.md"
-
-
-def rows_of(path):
-    return list(csv.DictReader(Path(path).read_text().splitlines()))
+from tests.pages import commands_of, rows_of
 
 
 def label_the_picks(truth):
@@ -43,7 +37,7 @@ def test_a_newcomer_can_follow_the_page(cli, project):
             f"plates/{name}", image.read().astype("u2") * 16, imagej=True, **calibration
         )
 
-    for line in re.findall(r"^orgatk (.*)", PAGE.read_text(), re.MULTILINE):
+    for line in commands_of("workflow.md"):
         if line.startswith("convert to-label"):
             label_the_picks(truth)
         if line.startswith("convert to-correct"):
