@@ -18,8 +18,10 @@ def unmix(
     device: opt.DeviceOpt = "auto",
     images: opt.ImagesOpt = None,
 ) -> None:
-    """Split masks that merge overlapping organoids: pseudo-labels, or another tool's.
+    """Split masks that merge overlapping organoids: another tool's, a threshold's or a model's.
 
+    With the built-in model this needs no training: orgatk unmix thresholded.json -o split.json.
+    Another tool's mask of a cluster gives way to whole organoids that fill it exactly.
     Each new mask names, as parent_id, the mask of the input that it came from.
     """
     from orgatk.pipeline import outlining

@@ -10,10 +10,10 @@ from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.provenance import Provenance
 from orgatk.errors import first_few
 from orgatk.inference import engine
+from orgatk.inference.decomposition import decomposed
 from orgatk.inference.engine import Encoded
 from orgatk.inference.nms import mask_nms, voted
 from orgatk.inference.tta import IDENTITY, TRANSFORMS, Transform
-from orgatk.inference.unmix import Tally, unmix_tiles
 from orgatk.inference.zoom import zoomed
 from orgatk.models.segmenter import Segmenter
 from orgatk.progress import track
@@ -68,7 +68,7 @@ def predict_images(
         floor = min(faintest, MIN_PARENT_SCORE)
         found = _detect(encoded, floor, pixel_threshold)
         parents = [[i for i in each if i.confidence >= MIN_PARENT_SCORE] for each in found]
-        unmixed = unmix_tiles(encoded, parents, min(floor, model.card.threshold), Tally())
+        unmixed = decomposed(encoded, parents, model.card.threshold)
         return [
             [i for i in (*settled, *each[len(judged) :]) if i.confidence >= faintest]
             for settled, each, judged in zip(unmixed, found, parents, strict=True)

@@ -1,97 +1,91 @@
-"""Pseudo-label unmixing: split masks that merge overlapping objects."""
+"""Unmixing: in a data set, put whole objects in place of the masks that merge several."""
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from orgatk.data.dataset import Dataset, Image, Instance
-from orgatk.data.mask import Mask
-from orgatk.inference import engine
+from orgatk.geometry.overlap import overlapping_pairs
+from orgatk.inference import clusters, engine
+from orgatk.inference.decomposition import decomposed
 from orgatk.inference.engine import Encoded
-from orgatk.inference.nms import NMS_IOU, mask_nms
-from orgatk.inference.zoom import at_recorded_zoom
+from orgatk.inference.nms import NMS_IOU
+from orgatk.inference.predict import predict_images
+from orgatk.inference.zoom import at_recorded_zoom, zoomed
 from orgatk.models.segmenter import Segmenter
-from orgatk.models.soft_masks import SoftMasks
 from orgatk.progress import track
 
-OVERRULING_GAIN = 0.1
-"""Children that fit this much better together replace a mask that the judge passed."""
 
-
-@dataclass
+@dataclass(frozen=True)
 class Tally:
-    judged: int = 0
-    split: int = 0
+    judged: int
+    split: int
     """Masks that gave way to their children."""
-    added: int = 0
+    added: int
 
 
-def unmix_dataset(
-    dataset: Dataset, model: Segmenter, min_score: float | None = None
-) -> tuple[Dataset, Tally]:
-    """Children are kept from `min_score`, by default the threshold of the data set or model."""
-    if min_score is None:
-        min_score = model.card.threshold if dataset.threshold is None else dataset.threshold
-    tallies: list[Tally] = []
+def unmix_dataset(dataset: Dataset, model: Segmenter) -> tuple[Dataset, Tally]:
+    """A model's finds go through the unmixing heads. Any other mask is taken for a cluster."""
     # A new mask must not take the id of a parent that has gone.
     before = dataset.provenance
-    ids = itertools.count(max(dataset.next_id, before.shard.first_new_id if before.shard else 1))
-    dataset = at_recorded_zoom(dataset, model.card.preprocessing)
+    first_id = max(dataset.next_id, before.shard.first_new_id if before.shard else 1)
+    ids = itertools.count(first_id)
+    preprocessing = model.card.preprocessing
+    dataset = (at_recorded_zoom if dataset.made_with else zoomed)(dataset, preprocessing)
     dataset = dataset.with_images(_numbered(image, ids) for image in dataset.images)
+
+    judged = [image for image in dataset.images if image.objects]
+    split = _by_heads if dataset.made_with else _by_clusters
+    done = split(dataset, track(judged, "Unmixing"), model)
+    results = {image: _settled(image, new) for image, new in zip(judged, done, strict=True)}
+    images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
+
+    read = [image for image in judged if results[image].is_outlined]
+    old = {i.id for image in read for i in image.objects}
+    new = [i.id for image in read for i in results[image].objects]
+    tally = Tally(len(old), len(old.difference(new)), new.count(None))
+    provenance = replace(dataset.provenance, command=None, seed=None, simulated=None, sketches=None)
+    return replace(dataset, images=images, made_with=model.file, provenance=provenance), tally
+
+
+def _by_heads(dataset: Dataset, images: Iterable[Image], model: Segmenter) -> Iterator[Image]:
+    min_score = max(dataset.threshold or 0, model.card.threshold)
     own_categories = dataset.categories == model.card.categories
 
     def work(encoded: Encoded) -> list[list[Instance]]:
         owned = [[i for i in tile.image.instances if tile.owns(i.mask)] for tile in encoded.tiles]
-        tallies.append(tally := Tally())
-        return unmix_tiles(encoded, owned, min_score, tally, inherit_category=not own_categories)
+        return decomposed(encoded, owned, min_score, inherit_category=not own_categories)
 
-    judged = [image for image in dataset.images if image.objects]
-    done = engine.run(model, track(judged, "Unmixing"), work)
-    results = {image: _settled(image, new) for image, (new, _) in zip(judged, done, strict=True)}
-    images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
-    total = Tally(*map(sum, zip(*map(astuple, tallies), strict=True)))
-    provenance = replace(before, command=None, seed=None, simulated=None, sketches=None)
-    return replace(dataset, images=images, made_with=model.file, provenance=provenance), total
+    return (image for image, _ in engine.run(model, images, work))
 
 
-def unmix_tiles(
-    encoded: Encoded,
-    instances: Sequence[Sequence[Instance]],
-    min_score: float,
-    tally: Tally,
-    *,
-    inherit_category: bool = False,
-) -> list[list[Instance]]:
-    judged = [
-        (tile, instance)
-        for tile, each in enumerate(instances)
-        for instance in each
-        if not instance.ignored
-    ]
-    if not judged:
-        return [list(each) for each in instances]
-    placed = [(instance.mask, encoded.tiles[tile].matrix, tile) for tile, instance in judged]
-    masks = SoftMasks.of(placed, *encoded.size).to(encoded.model.device)
-    result = encoded.model.decompose(encoded.features, encoded.size, masks, min_score)
+def _by_clusters(_: Dataset, images: Iterable[Image], model: Segmenter) -> Iterator[Image]:
+    images, again = itertools.tee(images)
+    seen = predict_images(again, model, clusters.FAINTEST, unmix=False)
+    for image, found in zip(images, seen, strict=True):
+        yield replace(found, instances=tuple(_split(image, found))) if found.is_outlined else found
 
-    children = defaultdict(list)
-    offspring = encoded.instances(result.children, pixel_threshold=0.5)
-    for index, (_, child) in zip(result.parents.tolist(), offspring, strict=True):
-        parent = judged[index][1]
-        if child.mask.area and child.confidence >= min_score:
-            category = parent.category if inherit_category else child.category
-            children[parent].append(replace(child, category=category, parent=parent.id))
-    families = {parent: mask_nms(each) for parent, each in children.items()}
-    trusted = max(min_score, encoded.model.card.threshold)
-    merged = {
-        parent
-        for (_, parent), chance in zip(judged, result.merged.tolist(), strict=True)
-        if _gain(families.get(parent, []), parent.mask, trusted) > (chance < 0.5) * OVERRULING_GAIN
-    }
-    tally.judged += len(judged)
-    tally.split += len(merged)
-    return [_settle(each, families, merged, tally) for each in instances]
+
+def _split(image: Image, found: Image) -> Iterator[Instance]:
+    """A find that one mask already outlines is no member of another."""
+    masks, finds = [i.mask for i in image.instances], found.instances
+    near, outlined_by = defaultdict(list), {}
+    for mask, find, shared in zip(*overlapping_pairs(masks, [i.mask for i in finds]), strict=True):
+        near[mask].append(finds[find])
+        if shared > NMS_IOU * (masks[mask].area + finds[find].mask.area - shared):
+            outlined_by.setdefault(finds[find], set()).add(mask)
+    for index, parent in enumerate(image.instances):
+        free = [find for find in near[index] if index in outlined_by.get(find, {index})]
+        size = image.height, image.width
+        members = [] if parent.ignored else clusters.members_of(parent.mask, free, size)
+        yield from [_child(parent, member) for member in members] or [parent]
+
+
+def _child(parent: Instance, member: Instance) -> Instance:
+    """The mask vouches for a member, however faint it was as a find."""
+    score = round((1 + member.confidence) / 2, 5) if parent.score is None else parent.score
+    return Instance(member.mask, parent.category, score, parent=parent.id)
 
 
 def _settled(before: Image, after: Image) -> Image:
@@ -105,31 +99,3 @@ def _settled(before: Image, after: Image) -> Image:
 def _numbered(image: Image, ids: Iterator[int]) -> Image:
     instances = (i if i.id is not None else replace(i, id=next(ids)) for i in image.instances)
     return replace(image, instances=tuple(instances))
-
-
-def _settle(
-    instances: Sequence[Instance],
-    children: dict[Instance, list[Instance]],
-    merged: set[Instance],
-    tally: Tally,
-) -> list[Instance]:
-    """Put children in place of merged masks, and beside right ones, unless they repeat a mask."""
-    kept = [instance for instance in instances if instance not in merged]
-    offspring = [(child, parent) for parent in instances for child in children.get(parent, [])]
-    for child, parent in sorted(offspring, key=lambda pair: -pair[0].confidence):
-        iou = [child.mask.iou(instance.mask) for instance in kept]
-        if (best := max(iou, default=0)) <= NMS_IOU:
-            kept.append(child)
-            tally.added += 1
-        elif parent in merged and (twin := kept[iou.index(best)]).confidence < child.confidence:
-            # The parent has gone, so its part must not be left with a doubtful score.
-            kept[iou.index(best)] = replace(twin, score=child.score)
-    return kept
-
-
-def _gain(children: Sequence[Instance], parent: Mask, min_score: float) -> float:
-    """How much better, in IoU, the credible children fit the parent together than alone."""
-    masks = [child.mask for child in children if child.confidence >= min_score]
-    if len(masks) < 2:
-        return 0.0
-    return parent.iou(Mask.union(masks)) - max(map(parent.iou, masks))
