@@ -1,3 +1,7 @@
+from typing import Annotated
+
+import typer
+
 from orgatk.cli import options as opt
 from orgatk.cli.results import piped_or_beside
 
@@ -5,6 +9,12 @@ from orgatk.cli.results import piped_or_beside
 def augment(
     labels: opt.LabelsArg,
     strategy: opt.StrategyOpt = "S",
+    crowds: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Instead, heap the outlines into N small, crowded layouts."
+        ),
+    ] = None,
     output: opt.OutputOpt = None,
     force: opt.ForceOpt = False,
     seed: opt.SeedOpt = 0,
@@ -19,5 +29,11 @@ def augment(
 
     output = output or piped_or_beside(labels, "augmented.json")
     synthesis.augment(
-        labels, output=output, strategy=strategy, force=force, seed=seed, images=images
+        labels,
+        output=output,
+        strategy=strategy,
+        crowds=crowds,
+        force=force,
+        seed=seed,
+        images=images,
     )

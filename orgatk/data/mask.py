@@ -96,6 +96,11 @@ class Mask:
         left, top, right, bottom = self.box
         return slice(top, bottom), slice(left, right)
 
+    def is_inside(self, height: int, width: int, margin: int = 2) -> bool:
+        """Whether it keeps clear of an image's border, and so is not cut by it."""
+        left, top, right, bottom = self.box
+        return min(left, top, width - right, height - bottom) > margin
+
     def within(self, left: int, top: int, right: int, bottom: int) -> np.ndarray:
         """The mask as it shows through a window of the image."""
         window = np.zeros((bottom - top, right - left), bool)

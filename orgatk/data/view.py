@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from orgatk.data.footprint import Box
 from orgatk.errors import OrgatkError
 
 PROJECTIONS = "min", "max", "focus"
@@ -23,6 +24,8 @@ class View:
     """What the file itself calls the scene, and the well that it puts it in."""
     files: tuple[tuple[str, ...], ...] = ()
     """A stack saved as many files: each channel's planes, as paths from the image's own folder."""
+    region: Box | None = None
+    """Left, top, right and bottom of the part of the picture that is meant."""
     extracted: bool = False
     """The picture is stored on its own, and the rest says where it was taken from."""
 
@@ -35,12 +38,15 @@ class View:
     @classmethod
     def parse(cls, record: dict[str, Any]) -> "View":
         files = tuple(tuple(map(str, planes)) for planes in record.get("files", ()))
-        return cls(**record | {"files": files})
+        region = tuple(map(int, record["region"])) if record.get("region") else None
+        if region and not (len(region) == 4 and min(region) >= 0):
+            raise ValueError(f"{list(region)} is not a region")
+        return cls(**record | {"files": files, "region": region})
 
     @property
     def key(self) -> tuple[object, ...]:
         """What tells it from the other pictures of its file."""
-        return self.channel, self.plane, self.scene, self.time
+        return self.channel, self.plane, self.scene, self.time, *(self.region or ())
 
     @property
     def place(self) -> str:

@@ -130,7 +130,9 @@ def _slack(mask: Mask) -> float:
 
 def _rim(pixels: np.ndarray) -> np.ndarray:
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    core = cv2.erode(pixels.astype(np.uint8), cross, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    core = cv2.erode(
+        pixels.astype(np.uint8), cross, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+    )
     return pixels & (core == 0)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from orgatk.curation.regions import spread_over
 from orgatk.data.dataset import Dataset, Image, Status
 from orgatk.data.footprint import Footprints
 from orgatk.errors import OrgatkError
@@ -18,6 +19,9 @@ from orgatk.progress import reporting
 from orgatk.resuming.journal import Journal, resumed
 
 log = logging.getLogger(__name__)
+
+PIXELS_PER_SECOND = {"cpu": 1.5e6, "cuda": 2e7}
+"""On a modest machine. Regions are sized by this and not by the clock, so that they are repeatable."""
 
 
 def pseudo_label(
@@ -33,7 +37,7 @@ def pseudo_label(
     seed: int = 0,
     journal: Journal | None = None,
 ) -> Dataset:
-    """With `minutes`, only as many images as fit, chosen at random.
+    """With `minutes`, only as many images as fit, chosen at random, and a region of large ones.
 
     Pictures that are also in `exclude` are left out, whatever their names, and so are the
     fields that they were cut from. Of `labeled`, only the very pictures are.
@@ -44,17 +48,19 @@ def pseudo_label(
     with_fields = [each for image in _held_out_of(exclude) for each in image.footprints()]
     pictures = [image.footprints()[0] for image in _held_out_of(labeled)]
     held_out = Footprints(with_fields + pictures)
+    seconds = 60 * (minutes or math.inf)
+    budget = seconds * PIXELS_PER_SECOND[model.device.type] / tta
+    parts = spread_over(dataset, model.card.preprocessing, budget, seed).images
     order = np.random.default_rng(seed).permutation(len(dataset.images)).tolist()
     taken: list[int] = []
 
     def candidates() -> Iterator[Image]:
-        started, seconds = time.monotonic(), 60 * (minutes or math.inf)
-        done = 0
+        started, done = time.monotonic(), 0
         with reporting("Pseudo-labelling") as report:
             for done, index in enumerate(order, 1):
                 if not dataset.images[index].is_among(held_out):
                     taken.append(index)
-                    yield dataset.images[index]
+                    yield parts[index]
                 share = max(done / len(order), (time.monotonic() - started) / seconds)
                 report(share, f"{done}/{len(order)}")
                 if share >= 1 and taken:
@@ -73,6 +79,8 @@ def pseudo_label(
     whole = not dataset.is_shard  # One shard may well hold nothing.
     if whole and not found:
         raise OrgatkError(f"Every image of {dataset.name} is also among those to leave out.")
+    if regions := sum(bool(image.view.region) for image in found):
+        log.info("Of %d large images, time allowed for one region each", regions)
     result = dataset.with_images(found[position] for position in np.argsort(taken))
     if whole and not result.objects:
         raise OrgatkError(

@@ -20,6 +20,7 @@ from orgatk.resuming.digest import digest
 from orgatk.resuming.journal import journal_for
 from orgatk.synthesis.appearance import CLASSES, class_of, with_appearance
 from orgatk.synthesis.augment import augment_dataset
+from orgatk.synthesis.crowds import crowded_layouts
 from orgatk.synthesis.sketch import contour_set, sketching_of
 
 if TYPE_CHECKING:
@@ -52,13 +53,17 @@ def augment(
     *,
     output: Path,
     strategy: Strategy = "S",
+    crowds: int | None = None,
     force: bool = False,
     seed: int = 0,
     images: Path | None = None,
 ) -> None:
     dataset = read_dataset(labels, images)
     destination.check_dataset(output, [labels], [dataset], force)
-    destination.emit(augment_dataset(dataset, strategy, seed), output, seed)
+    if crowds:
+        destination.emit(crowded_layouts(dataset, crowds, seed), output, seed)
+    else:
+        destination.emit(augment_dataset(dataset, strategy, seed), output, seed)
 
 
 def synth(

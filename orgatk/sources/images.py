@@ -14,7 +14,7 @@ import numpy as np
 import PIL.Image
 import PIL.PngImagePlugin
 
-from orgatk.data.footprint import Footprint
+from orgatk.data.footprint import Footprint, fingerprint
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import AmbiguousStackError, UnreadableImageError
 from orgatk.sources import opening, stacks, tiff
@@ -53,13 +53,15 @@ class ImageSource(ABC):
                 raise ValueError("it holds nothing but NaN or infinite values")
         if self._own_view.upright:
             pixels = _upright(pixels, self.orientation()[1])
+        if region := self._own_view.region:
+            pixels = pixels[region[1] : region[3], region[0] : region[2]].copy()
         if pixels.ndim == 3:
             return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
         return pixels
 
     def is_part(self) -> bool:
         """Whether it is taken from more than a file of one plane, which any tool can open."""
-        if self._own_view.files:
+        if self._own_view.files or self._own_view.region:
             return True
         with reading(self), self.opened() as source:
             return not (source.is_one_plane and source.format in SELF_CONTAINED)
@@ -90,6 +92,8 @@ class ImageSource(ABC):
 
     def size(self) -> tuple[int, int]:
         """Height and width, from the header alone."""
+        if region := self._own_view.region:
+            return region[3] - region[1], region[2] - region[0]
         scene = self.scene()
         sideways = self._own_view.upright and self.orientation()[1] in SIDEWAYS
         return (scene.width, scene.height) if sideways else (scene.height, scene.width)
@@ -124,6 +128,9 @@ class ImageSource(ABC):
         return None if self.view.time is None else self.scene().interval
 
     def origin(self) -> Footprint | None:
+        if region := self._own_view.region:
+            whole = self.seen_as(replace(self.view, region=None))
+            return (whole.origin() or Footprint(fingerprint(whole.read()))).part(region)
         with reading(self), self.opened() as source:
             text = source.description
         return Footprint.parse(text.removeprefix(ORIGIN)) if ORIGIN in text else None
@@ -142,7 +149,7 @@ class ImageSource(ABC):
 
     def _members(self) -> list["ImageSource"]:
         """The files of a joined stack that the view shows, each with what is left to choose."""
-        view, names = replace(self.view, files=(), upright=False), self.view.files[0]
+        view, names = replace(self.view, files=(), upright=False, region=None), self.view.files[0]
         if len(self.view.files) > 1:
             names = stacks.taken(self.view.files, view.channel or 0, "channel")
             if not names:

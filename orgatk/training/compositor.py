@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
 
 from orgatk.data.dataset import Image, Instance
-from orgatk.data.mask import boxes_of
 from orgatk.geometry.overlap import shared_areas
 from orgatk.geometry.warp import pixel_box, translation, warp, warp_box
 
@@ -30,11 +30,9 @@ def cutouts(image: Image, shading: np.ndarray, to_shading: np.ndarray) -> Iterat
     """
     masks = [instance.mask for instance in image.instances]
     alone = np.count_nonzero(shared_areas(masks, masks), axis=1) == 1
-    boxes = boxes_of(masks)
-    inside = (boxes[:, :2] > 2).all(1) & (boxes[:, 2:] < (image.width - 2, image.height - 2)).all(1)
-    for index in np.flatnonzero(alone & inside):
-        if not image.instances[index].ignored:
-            yield _lift(image, image.instances[index], shading, to_shading)
+    for instance in compress(image.instances, alone):
+        if not instance.ignored and instance.mask.is_inside(image.height, image.width):
+            yield _lift(image, instance, shading, to_shading)
 
 
 def lay_over(canvas: np.ndarray, shading: np.ndarray, matrix: np.ndarray) -> None:
@@ -48,6 +46,11 @@ def lay_over(canvas: np.ndarray, shading: np.ndarray, matrix: np.ndarray) -> Non
         )
 
 
+def feathered(distance: np.ndarray, halo: float) -> np.ndarray:
+    """How much to take of the pixels at each distance from an object: its halo, fading out."""
+    return np.clip(2 - distance / halo, 0, 1)[..., None]
+
+
 def _lift(image: Image, instance: Instance, shading: np.ndarray, to_shading: np.ndarray) -> Cutout:
     mask = instance.mask
     halo = 3 + 0.04 * mask.extent * to_shading[0, 0]
@@ -58,5 +61,5 @@ def _lift(image: Image, instance: Instance, shading: np.ndarray, to_shading: np.
     distance = cv2.distanceTransform(outside.astype(np.uint8), cv2.DIST_L2, 3)
     patch = shading[top:bottom, left:right]
     background = np.median(patch[distance >= min(halo, distance.max())], axis=0)
-    feather = np.clip(2 - distance / halo, 0, 1)[..., None]
-    return Cutout(((patch - background) * feather).astype(np.float32), left, top, instance, image)
+    lifted = (patch - background) * feathered(distance, halo)
+    return Cutout(lifted.astype(np.float32), left, top, instance, image)

@@ -6,16 +6,19 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from orgatk.data.dataset import Image, Instance, Pixels
 from orgatk.geometry.overlap import areas_of
-from orgatk.geometry.warp import similarity, translation, warp, warp_box
+from orgatk.geometry.warp import similarity, translation, warp, warp_box, warp_mask
 from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.presets import SegmenterTraining
-from orgatk.training.compositor import Cutout, lay_over
+from orgatk.synthesis.crowds import overlapping_offset
+from orgatk.training.compositor import Cutout, feathered, lay_over
 
-CACHE_BYTES = 512 << 20
+CACHE_BYTES = 1 << 30
+CROWD_HALO = 4.5
 ON_OBJECT_SHARE = 0.5
 COARSER_SHARE = 0.07
 """Crops from an octave further on, which show that a well or a crowd is not one large object."""
@@ -34,7 +37,7 @@ class ShadingCache:
     """The shading of the images used last, up to a fixed amount of memory."""
 
     def __init__(self, preprocessing: Preprocessing) -> None:
-        self._framing = preprocessing
+        self._preprocessing = preprocessing
         self._entries: OrderedDict[tuple[Pixels, int], np.ndarray] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
@@ -45,7 +48,7 @@ class ShadingCache:
             if key in self._entries:
                 self._entries.move_to_end(key)
                 return self._entries[key]
-        shading = self._framing.shading_of(image, octave)
+        shading = self._preprocessing.shading_of(image, octave)
         with self._lock:
             if self._entries.setdefault(key, shading) is shading:
                 self._bytes += shading.nbytes
@@ -139,11 +142,7 @@ def add_overlap(
         # Objects of like size hide one another most, and are the hard case.
         scale = np.clip(scale * (radii[0] / radii[1]) ** rng.uniform(0, 0.6), 0.6, 2)
         radii[1] *= scale
-        # Nearer than this, the two outlines could not be told apart.
-        distance = rng.uniform(max(0.35 * radii.sum(), 0.9 * abs(radii[0] - radii[1])), radii.sum())
-        angle = rng.uniform(0, 2 * np.pi)
-        heading = np.array([np.cos(angle), np.sin(angle)])
-        target = (matrix @ (*host.centre, 1))[:2] + distance * heading
+        target = (matrix @ (*host.centre, 1))[:2] + overlapping_offset(radii, rng)
     centre = (to_shading @ (*mask.centre, 1))[:2]
     view = similarity(centre, target, rng.uniform(0, 360), scale, mirrored=rng.random() < 0.5)
     if in_view(cutout.instance, view @ to_shading, size):
@@ -151,6 +150,18 @@ def add_overlap(
         placement = view @ translation(cutout.left, cutout.top)
         lay_over(crop.shading, strength * cutout.shading, placement)
         crop.instances.append((cutout.instance, view @ to_shading))
+
+
+def add_crowd(crop: Crop, crowd: Crop) -> None:
+    """Lay a synthetic crop's objects over a real crop, without the background drawn around them."""
+    size = len(crop.shading)
+    bare = np.ones((size, size), np.uint8)
+    for instance, matrix in crowd.instances:
+        mask = warp_mask(instance.mask, matrix, size, size)
+        bare[mask.slices] &= ~mask.pixels
+    distance = cv2.distanceTransform(bare, cv2.DIST_L2, 3)
+    crop.shading += crowd.shading * feathered(distance, CROWD_HALO)
+    crop.instances += crowd.instances
 
 
 def magnification(matrix: np.ndarray) -> float:

@@ -1,0 +1,62 @@
+"""A sample of a plate's pixels that takes in every field, where there is no time for them all."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from orgatk.data.dataset import Dataset, Image
+from orgatk.data.footprint import Box
+from orgatk.data.mask import Mask
+from orgatk.imaging.preprocessing import Preprocessing
+from orgatk.sources.recorded import source_of
+
+LEAST_SIDE = 640
+"""At working size. A smaller region would cut most of the large objects."""
+MOST_SHARE = 0.7
+"""An image of which more could be taken is taken whole."""
+
+
+def working_pixels(image: Image, preprocessing: Preprocessing) -> float:
+    return image.height * image.width * preprocessing.scale_of(image) ** 2
+
+
+def spread_over(
+    dataset: Dataset, preprocessing: Preprocessing, pixels: float, seed: int = 0
+) -> Dataset:
+    """A random region of each large image, so that all come to about `pixels` at working size."""
+    share = pixels / max(sum(working_pixels(i, preprocessing) for i in dataset.images), 1)
+    rng = np.random.default_rng(seed)
+
+    def sampled(image: Image) -> Image:
+        own = max(share, LEAST_SIDE**2 / working_pixels(image, preprocessing))
+        if own > MOST_SHARE:
+            return image
+        size = np.array([image.width, image.height])
+        sides = np.ceil(size * math.sqrt(own)).astype(int)
+        corner = rng.integers(size - sides, endpoint=True)
+        left, top, right, bottom = (*corner.tolist(), *(corner + sides).tolist())
+        return region_of(image, (left, top, right, bottom))
+
+    return dataset.with_images(map(sampled, dataset.images))
+
+
+def region_of(image: Image, box: Box) -> Image:
+    """With its outlines cut to it. An image that is not simply a file's stays whole."""
+    source = image.pixels and source_of(image.pixels)
+    if not source or image.view.region or image.view.extracted:
+        return image
+    left, top, right, bottom = box
+    view, height, width = replace(image.view, region=box), bottom - top, right - left
+    cut = (
+        replace(i, mask=Mask(i.mask.pixels, i.mask.x - left, i.mask.y - top).cut_to(height, width))
+        for i in image.instances
+    )
+    return replace(
+        image,
+        height=height,
+        width=width,
+        pixels=source.seen_as(view),
+        view=view,
+        instances=tuple(instance for instance in cut if instance.mask.area),
+    )
