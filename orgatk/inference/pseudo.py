@@ -21,7 +21,7 @@ from orgatk.resuming.journal import Journal, resumed
 log = logging.getLogger(__name__)
 
 PIXELS_PER_SECOND = {"cpu": 1.5e6, "cuda": 2e7}
-"""On a modest machine. Regions are sized by this and not by the clock, so that they are repeatable."""
+"""On a modest machine. Regions are sized by this, as the clock would not give them again."""
 
 
 def pseudo_label(
