@@ -52,6 +52,7 @@ class MaskRCNNConfig:
     unmixing_rois: int = 6
     score_masks: bool = True
     """Multiply each score by the mask's predicted IoU and its certainty."""
+    certainty_power: int = 2
     tiny_side: int = 0
     """Under this length the mask counts for less in the score, since any tiny edge is unsure."""
     box_nms_iou: float = 0.55
@@ -108,12 +109,14 @@ class SegmenterTraining:
     cuda_batch_factor: int = 4
     synthetic_share: float = 0.125
     """Of the unlabelled part of the batch."""
+    crowds: bool = True
+    """`run` draws crowded layouts, and synthetic objects are laid over real crops."""
     unlabeled_weight: float | None = None
     """The paper's lambda. With None every crop counts alike."""
     ema_rate: float = 0.9996
     """For each step of a schedule of 180,000, and scaled to the schedule at hand."""
-    blend_with_teacher: bool = True
-    """End with the student's weights halfway back to the teacher's, unless that scores worse."""
+    blend_with_start: bool = True
+    """End with the weights part of the way back to those of the model that they started from."""
     augmentations: tuple[Augmentation, ...] = ("crop", "flip", "rotation", "scale")
     tile_blur: float | None = None
     """Centre crops as the labels fall, blurred by this sigma. None puts half of them anywhere."""
@@ -230,13 +233,14 @@ PAPER = Preset(
         many_objects=math.inf,
         cuda_batch_factor=1,
         synthetic_share=0.5,
+        crowds=False,
         unlabeled_weight=4.0,
         augmentations=("crop", "flip", "scale"),
         made_overlaps=0.0,
         strong_shares=(0.0, 1.0),
         captions=0.0,
         tta=1,
-        blend_with_teacher=False,
+        blend_with_start=False,
         calibrate_offset=False,
         ignore_doubtful=False,
         pseudo_threshold=0.7,
@@ -288,6 +292,7 @@ FOR_BUILTIN = replace(
         made_overlaps=0,
         strong_shares=(0.2, 0.2),
         captions=0.03,
+        blend_with_start=False,
         calibrate_offset=False,
     ),
 )

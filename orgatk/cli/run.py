@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from orgatk.choices import Strategy
 from orgatk.cli import options as opt
 from orgatk.cli.evaluate import print_scores
 from orgatk.errors import SOME_UNREADABLE
@@ -36,7 +37,13 @@ def run(
     channel: opt.ChannelOpt = None,
     plane: opt.PlaneOpt = None,
     pattern: opt.StackPatternOpt = None,
-    strategy: opt.StrategyOpt = "S",
+    strategy: Annotated[
+        Strategy | None,
+        typer.Option(
+            help="Synthesise the pseudo-labels' own layouts, with this Scaling, Rotation and "
+            "Translation. Without it: crowded layouts, or S for the paper's preset."
+        ),
+    ] = None,
     no_unmix: opt.NoUnmixOpt = False,
     init: opt.InitOpt = None,
     imagenet: opt.ImagenetOpt = False,

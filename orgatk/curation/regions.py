@@ -1,11 +1,12 @@
 """A sample of a plate's pixels that takes in every field, where there is no time for them all."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from orgatk.data.dataset import Dataset, Image
+from orgatk.data.dataset import Image
 from orgatk.data.footprint import Box
 from orgatk.data.mask import Mask
 from orgatk.imaging.preprocessing import Preprocessing
@@ -22,10 +23,10 @@ def working_pixels(image: Image, preprocessing: Preprocessing) -> float:
 
 
 def spread_over(
-    dataset: Dataset, preprocessing: Preprocessing, pixels: float, seed: int = 0
-) -> Dataset:
+    images: Sequence[Image], preprocessing: Preprocessing, pixels: float, seed: int = 0
+) -> list[Image]:
     """A random region of each large image, so that all come to about `pixels` at working size."""
-    share = pixels / max(sum(working_pixels(i, preprocessing) for i in dataset.images), 1)
+    share = pixels / max(sum(working_pixels(i, preprocessing) for i in images), 1)
     rng = np.random.default_rng(seed)
 
     def sampled(image: Image) -> Image:
@@ -34,22 +35,25 @@ def spread_over(
             return image
         size = np.array([image.width, image.height])
         sides = np.ceil(size * math.sqrt(own)).astype(int)
-        corner = rng.integers(size - sides, endpoint=True)
-        left, top, right, bottom = (*corner.tolist(), *(corner + sides).tolist())
-        return region_of(image, (left, top, right, bottom))
+        left, top = (int(rng.integers(room, endpoint=True)) for room in size - sides)
+        return region_of(image, (left, top, left + int(sides[0]), top + int(sides[1])))
 
-    return dataset.with_images(map(sampled, dataset.images))
+    return list(map(sampled, images))
 
 
 def region_of(image: Image, box: Box) -> Image:
     """With its outlines cut to it. An image that is not simply a file's stays whole."""
-    source = image.pixels and source_of(image.pixels)
+    source = source_of(image.pixels) if image.pixels else None
     if not source or image.view.region or image.view.extracted:
         return image
     left, top, right, bottom = box
     view, height, width = replace(image.view, region=box), bottom - top, right - left
     cut = (
-        replace(i, mask=Mask(i.mask.pixels, i.mask.x - left, i.mask.y - top).cut_to(height, width))
+        replace(
+            i,
+            mask=Mask(i.mask.pixels, i.mask.x - left, i.mask.y - top).cut_to(height, width),
+            points=tuple((x - left, y - top) for x, y in i.points),
+        )
         for i in image.instances
     )
     return replace(

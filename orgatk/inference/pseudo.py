@@ -50,7 +50,7 @@ def pseudo_label(
     held_out = Footprints(with_fields + pictures)
     seconds = 60 * (minutes or math.inf)
     budget = seconds * PIXELS_PER_SECOND[model.device.type] / tta
-    parts = spread_over(dataset, model.card.preprocessing, budget, seed).images
+    parts = spread_over(dataset.images, model.card.preprocessing, budget, seed)
     order = np.random.default_rng(seed).permutation(len(dataset.images)).tolist()
     taken: list[int] = []
 

@@ -70,11 +70,11 @@ def _by_clusters(_: Dataset, images: Iterable[Image], model: Segmenter) -> Itera
 def _split(image: Image, found: Image) -> Iterator[Instance]:
     """A find that one mask already outlines is no member of another."""
     masks, finds = [i.mask for i in image.instances], found.instances
-    near, outlined_by = defaultdict(list), {}
+    near, outlined_by = defaultdict(list), defaultdict(set)
     for mask, find, shared in zip(*overlapping_pairs(masks, [i.mask for i in finds]), strict=True):
         near[mask].append(finds[find])
         if shared > NMS_IOU * (masks[mask].area + finds[find].mask.area - shared):
-            outlined_by.setdefault(finds[find], set()).add(mask)
+            outlined_by[finds[find]].add(mask)
     for index, parent in enumerate(image.instances):
         free = [find for find in near[index] if index in outlined_by.get(find, {index})]
         size = image.height, image.width

@@ -15,7 +15,7 @@ from orgatk.pipeline import evaluation, outlining, synthesis, training
 from orgatk.training.settings import Settings
 
 MOST_PSEUDO_LABELED = 5000
-SYNTHETIC_PER_MINUTE = 10
+SYNTHETIC_PER_MINUTE, MOST_CROWDS = 10, 300
 
 TIME_SHARES = {
     "train-teacher": (0.15, 0.35, 3),
@@ -87,7 +87,8 @@ class Plan:
     test: Path | None = None
     minutes: float | None = None
     settings: Settings = field(default_factory=Settings)
-    strategy: Strategy = "S"
+    strategy: Strategy | None = None
+    """With none, the preset's layouts are drawn."""
     unmix: bool = True
     view: View = WHOLE
     """Of the unlabelled images, as is `pattern`. Labelled ones record their own."""
@@ -151,11 +152,13 @@ class Plan:
             yield Stage("train-gan", [contours], gan, {"settings": common})
 
             moved, synthetic = folder / "augmented.json", folder / "synth.h5"
-            how = {"strategy": self.strategy, "seed": given.seed}
-            yield Stage("augment", [guessed or labeled], moved, how)
             most = self.minutes and max(round(SYNTHETIC_PER_MINUTE * self.minutes), 2)
+            crowded = given.resolved_preset().training.crowds and not self.strategy
+            how = {"crowds": most or MOST_CROWDS} if crowded else {"strategy": self.strategy or "S"}
+            yield Stage("augment", [guessed or labeled], moved, {**how, "seed": given.seed})
             yield Stage("synth", [moved], synthetic, {"model": gan, "limit": most, **seeded})
-            sources |= {"synthetic": synthetic, "gan": gan}
+            # Crowds are exact whatever the pseudo-labels are, so they need not be drawn again.
+            sources |= {"synthetic": synthetic, "gan": None if crowded else gan}
 
         settings = replace(common, val=given.val, augment=given.augment)
         choices = {"keep_better": True, "no_unmix": not self.unmix, "settings": settings}

@@ -13,7 +13,7 @@ from orgatk.models.soft_masks import SoftMasks
 from orgatk.presets import SegmenterTraining
 from orgatk.training import photometry
 from orgatk.training.compositor import Cutout
-from orgatk.training.crops import Crop, add_overlap, magnification
+from orgatk.training.crops import Crop, add_crowd, add_overlap, magnification
 from orgatk.training.elastic import deformed
 
 # An object that is mostly outside the crop is neither taught nor held against the model. That
@@ -32,6 +32,8 @@ class Draft:
     """The objects to lay over it."""
     labeled: bool
     weight: float
+    crowd: Crop | None = None
+    """A synthetic crop, whose objects to lay over it."""
 
 
 def batch_of(
@@ -46,6 +48,8 @@ def _augmented(
     draft: Draft, card: Card, recipe: SegmenterTraining, rng: np.random.Generator
 ) -> Crop:
     crop = draft.crop
+    if draft.crowd:
+        add_crowd(crop, draft.crowd)
     for cutout in draft.overlaps:
         add_overlap(crop, cutout, card.preprocessing, rng)
     if "curves" in recipe.augmentations:

@@ -7,36 +7,94 @@ the labels for training, and put back in predictions.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from orgatk.choices import TAIL_SCORE
+from orgatk.curation.regions import spread_over, working_pixels
 from orgatk.data.dataset import Image
 from orgatk.geometry.overlap import ious
+from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.inference.predict import predict_images
 from orgatk.metrics.matching import Comparison
-from orgatk.metrics.segmentation import best_threshold, score
+from orgatk.metrics.segmentation import average_precision, best_threshold, score
 from orgatk.models.segmenter import Segmenter
 
 MIN_PAIRS = 10
 MIN_IOU = 0.7
 MAX_OFFSET = 1.5
-PIXEL_BUDGET, OFFSET_BUDGET = 6_000_000, 1_500_000
+LABELED_BUDGET, SAMPLE_BUDGET, OFFSET_BUDGET = 16_000_000, 6_000_000, 1_500_000
+"""In pixels at working size. A million take under a second to predict."""
 LEAST_COST = 256**2
+TRUSTED_OBJECTS = 200
+"""With so many, a threshold from the training images counts for as much as the start's own."""
 
 
-def affordable(images: Sequence[Image], scale: float, pixels: int = PIXEL_BUDGET) -> list[Image]:
-    """As many images with objects as take a few seconds to predict, and at least one."""
+@dataclass(frozen=True)
+class Trial:
+    """A model beside labelled images, which it predicts at most once."""
+
+    model: Segmenter
+    images: Sequence[Image]
+    held_out: bool = False
+
+    def of(self, model: Segmenter) -> "Trial":
+        """Another model's, on the same images."""
+        return replace(self, model=model)
+
+    @property
+    def kind(self) -> str:
+        return "validation" if self.held_out else "training"
+
+    @cached_property
+    def found(self) -> list[Image]:
+        return list(predict_images(self.images, self.model, TAIL_SCORE))
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        return Comparison.of(list(zip(self.images, self.found, strict=True)))
+
+    @property
+    def map(self) -> float:
+        return round(100 * float(average_precision(self.comparison).mean()), 2)
+
+    def scores(self, threshold: float) -> dict[str, float]:
+        return score(self.comparison, threshold)
+
+    def counting_threshold(self) -> float:
+        """The one at which the model finds as many objects as the images hold."""
+        return round(same_count(self.images, self.found) or self.model.card.threshold, 3)
+
+    def threshold(self, usual: float | None = None) -> float:
+        """The one to use on new images. `usual` is what such models need on unseen ones.
+
+        On held-out images it has the best F1. On its training images the F1 is flat, and its peak
+        is luck, so the count is matched instead. Objects that were trained on score higher than
+        new ones will, the more so the fewer they are, so it is then drawn down towards `usual`.
+        """
+        if self.held_out:
+            return best_threshold(self.comparison)
+        own, objects = self.counting_threshold(), sum(len(i.objects) for i in self.images)
+        if usual is None or own <= usual:
+            return own
+        return round(usual + (own - usual) * objects / (objects + TRUSTED_OBJECTS), 3)
+
+
+def affordable(images: Sequence[Image], preprocessing: Preprocessing, pixels: int) -> list[Image]:
+    """Images with objects, or regions of them, of about `pixels` in all. At least one."""
     filled = [image for image in images if image.objects]
-    shuffled = [filled[index] for index in np.random.default_rng(0).permutation(len(filled))]
-    cost = np.cumsum([max(i.height * i.width * scale**2, LEAST_COST) for i in shuffled])
+    parts = [part for part in spread_over(filled, preprocessing, pixels) if part.objects] or filled
+    shuffled = [parts[index] for index in np.random.default_rng(0).permutation(len(parts))]
+    cost = np.cumsum([max(working_pixels(i, preprocessing), LEAST_COST) for i in shuffled])
     return shuffled[: int(np.searchsorted(cost, pixels)) + 1]
 
 
 def label_offset(model: Segmenter, images: Sequence[Image]) -> tuple[float, float]:
     """From these labels to their objects. With too few to tell, it is the model's own."""
     preprocessing, shifts = model.card.preprocessing, []
-    images = affordable(images, preprocessing.scale, OFFSET_BUDGET)
+    images = affordable(images, preprocessing, OFFSET_BUDGET)
     for truth, found in zip(images, predict_images(images, model, 0.3, unmix=False), strict=True):
         true_masks, masks = ([i.mask for i in image.objects] for image in (truth, found))
         for row, column in np.argwhere(ious(masks, true_masks) > MIN_IOU):
@@ -46,22 +104,6 @@ def label_offset(model: Segmenter, images: Sequence[Image]) -> tuple[float, floa
     offset = np.median(shifts, axis=0) + preprocessing.label_offset
     x, y = np.clip(offset, -MAX_OFFSET, MAX_OFFSET).round(3).tolist()
     return x, y
-
-
-def counting_threshold(model: Segmenter, images: Sequence[Image]) -> float | None:
-    """The one at which the model finds as many objects as these images hold."""
-    counted = same_count(images, predict_images(images, model, TAIL_SCORE)) if images else None
-    return counted and round(counted, 3)
-
-
-def scores_at(
-    model: Segmenter, images: Sequence[Image], threshold: float | None = None
-) -> tuple[float, dict[str, float]]:
-    """With no threshold, at the best one."""
-    found = predict_images(images, model, TAIL_SCORE)
-    comparison = Comparison.of(list(zip(images, found, strict=True)))
-    threshold = threshold or best_threshold(comparison)
-    return threshold, score(comparison, threshold)
 
 
 def same_count(before: Iterable[Image], found: Iterable[Image]) -> float | None:

@@ -1,17 +1,12 @@
-"""Which model to hand back: the student, its teacher, or a blend of the two."""
+"""Which model to hand back: the one that was trained, the one that it started from, or a blend."""
 
 import logging
-from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Literal
 
-import torch
-
-from orgatk.data.dataset import Image
 from orgatk.models.segmenter import Segmenter
-from orgatk.training.calibration import scores_at
-from orgatk.training.step import ema_update, weights_of
+from orgatk.training.calibration import Trial
 
 log = logging.getLogger(__name__)
 
@@ -21,67 +16,96 @@ BLEND_CREDIT = 1.0
 """What blending usually gains, in mAP, on images that neither model has seen."""
 LEAST_AGREEMENT = 70.0
 """The F1 of a student against its teacher's finds, under which it has collapsed."""
+START_SHARES = 0.3, 0.8
+"""The share that a good start keeps in a teacher's weights, with many labels and with none."""
+FEW_OBJECTS = 30
 
 
-def blended_if_no_worse(
-    student: Segmenter, teacher: Segmenter, images: Sequence[Image], held_out: bool
-) -> Segmenter:
+def blended(model: Segmenter, other: Segmenter, share: float) -> Segmenter:
+    """A copy of `model` with its weights that share of the way to the other's."""
+    blend, theirs = deepcopy(model), other.state_dict()
+    for name, weights in blend.state_dict().items():
+        if weights.is_floating_point():
+            weights.lerp_(theirs[name], share)
+    return blend
+
+
+def anchored(tuned: Trial, start: Segmenter, objects: int) -> Trial:
+    """A teacher drawn back towards the model that it started from, and never worse than that.
+
+    Fine-tuning on a few `objects` forgets what they do not show. The start counts for less as
+    there are more of them, and as it does worse on them.
+    """
+    before = tuned.of(start)
+    fit = min(before.map / max(tuned.map, 1), 1)
+    least, most = START_SHARES
+    share = fit**2 * (least + (most - least) * FEW_OBJECTS / (FEW_OBJECTS + objects))
+    blend = tuned.of(blended(tuned.model, start, share))
+    best = max(blend, tuned, key=lambda trial: trial.map) if tuned.held_out else blend
+    if best.map >= before.map - BLEND_CREDIT:
+        return best
+    log.warning(
+        "Training made the model worse, from %.1f mAP to %.1f, so its weights are left as they "
+        "were. Check the labels, or train for longer",
+        before.map,
+        best.map,
+    )
+    kept = blended(tuned.model, start, 1)
+    kept.card = replace(kept.card, preprocessing=start.card.preprocessing)
+    return tuned.of(kept)
+
+
+def blended_if_no_worse(student: Trial, teacher: Segmenter) -> Trial:
     """The student with its weights halfway to the teacher's, or else as it is.
 
     A teacher fits its few labels too closely, and a student the errors in its pseudo-labels, so
     their mean is usually better than either. It is not if the teacher was barely trained.
     """
-    blend = deepcopy(student)
-    ema_update(weights_of(blend), weights_of(teacher), torch.tensor(0.5))
-    if not images:
+    blend = student.of(blended(student.model, teacher, 0.5))
+    if not student.images:
         return blend
-    alone, blended = (scores_at(model, images)[1]["map"] for model in (student, blend))
-    if blended < alone - (0 if held_out else BLEND_CREDIT):
+    if blend.map < student.map - (0 if student.held_out else BLEND_CREDIT):
         return student
-    log.info("Blending the student with its teacher: mAP %.1f, from %.1f", blended, alone)
+    log.info("Blending the student with its teacher: mAP %.1f, from %.1f", blend.map, student.map)
     return blend
 
 
-def unless_collapsed(
-    student: Segmenter, teacher: Segmenter, teachers_finds: Sequence[Image]
-) -> Segmenter:
-    """With no labels nothing can say that a student is better, only that it has gone astray."""
-    if not any(image.objects for image in teachers_finds):
-        return student
-    scores = scores_at(student, teachers_finds, student.card.threshold)[1]
+def unless_collapsed(student: Trial, teacher: Segmenter) -> Segmenter:
+    """With no labels nothing can say that a student is better, only that it has gone astray.
+
+    Its trial is on the teacher's finds.
+    """
+    scores = student.scores(student.model.card.threshold)
     if min(scores["f1"], scores["aji"] + 10) >= LEAST_AGREEMENT:
         log.info("The student agrees with its teacher at an F1 of %.0f", scores["f1"])
-        return _chosen(student, "student", student.card.threshold)
+        return _chosen(student.model, "student")
     log.warning(
         "Keeping the teacher: the student agrees with it at an F1 of only %.0f. "
         "Label a few of these images, and train on those",
         scores["f1"],
     )
-    return _chosen(teacher, "teacher", teacher.card.threshold)
+    return _chosen(teacher, "teacher")
 
 
-def better_of(
-    student: Segmenter, teacher: Segmenter, images: Sequence[Image], held_out: bool
-) -> Segmenter:
-    """`images` are those that the student's card has its scores on."""
-    record = student.card.training
-    ours = record.validation_scores if held_out else record.training_scores
-    assert ours
-    threshold, theirs = scores_at(teacher, images)
-    student_wins = ours["map"] >= theirs["map"] - (0 if held_out else OVERFITTING_LEAD)
+def better_of(student: Trial, teacher: Segmenter) -> Segmenter:
+    theirs = student.of(teacher)
+    student_wins = student.map >= theirs.map - (0 if student.held_out else OVERFITTING_LEAD)
     log.info(
         "Keeping the %s: on the %s images, the student has %.1f mAP and the teacher %.1f",
         "student" if student_wins else "teacher",
-        "validation" if held_out else "training",
-        ours["map"],
-        theirs["map"],
+        student.kind,
+        student.map,
+        theirs.map,
     )
     if student_wins:
-        return _chosen(student, "student", student.card.threshold)
-    return _chosen(teacher, "teacher", threshold)
+        return _chosen(student.model, "student")
+    kept = _chosen(teacher, "teacher")
+    if theirs.held_out:
+        kept.card = replace(kept.card, threshold=theirs.threshold())
+    return kept
 
 
-def _chosen(model: Segmenter, role: Literal["student", "teacher"], threshold: float) -> Segmenter:
+def _chosen(model: Segmenter, role: Literal["student", "teacher"]) -> Segmenter:
     model, record = deepcopy(model), replace(model.card.training, chosen=role)
-    model.card = replace(model.card, threshold=threshold, training=record)
+    model.card = replace(model.card, training=record)
     return model

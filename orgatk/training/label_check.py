@@ -27,7 +27,7 @@ CREDIBLE = 0.95
 
 
 def warn_of_missing_labels(model: Segmenter, images: Sequence[Image]) -> None:
-    images = affordable(images, model.card.preprocessing.scale, PIXEL_BUDGET)
+    images = affordable(images, model.card.preprocessing, PIXEL_BUDGET)
     found = predict_images(images, model, MIN_SCORE, unmix=False)
     sorted_out = [_scores(*pair) for pair in zip(images, found, strict=True)]
     on_labels = [score for agreed, _ in sorted_out for score in agreed]

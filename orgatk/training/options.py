@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 
+from orgatk.builtin import default_start
 from orgatk.data.dataset import Dataset
 from orgatk.presets import DEFAULT, Preset
 from orgatk.resuming.checkpoint import Checkpoint
@@ -29,3 +30,8 @@ class TrainingOptions:
     """With one, training saves and resumes, and keeps a log."""
     imagenet: bool = False
     """Start from ImageNet, where the preset would start from the built-in model."""
+
+    @property
+    def start(self) -> Path | None:
+        """The trained segmenter that training starts from, if it does."""
+        return self.init or default_start(self.preset, self.imagenet, self.weights)

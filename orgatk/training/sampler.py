@@ -12,10 +12,11 @@ from orgatk.models.card import Card
 from orgatk.models.segmenter import Batch
 from orgatk.presets import SegmenterTraining
 from orgatk.training.batches import Draft, batch_of
+from orgatk.training.calibration import affordable
 from orgatk.training.compositor import cutouts
-from orgatk.training.crops import ShadingCache, pick_image, pick_octave, random_crop
+from orgatk.training.crops import Crop, ShadingCache, pick_image, pick_octave, random_crop
 
-IMAGES_TO_CUT_FROM = 100
+PIXELS_TO_CUT_FROM = 20_000_000
 
 
 @dataclass
@@ -41,14 +42,17 @@ class Sampler:
         whole = 32 * math.ceil(max(max(sides), 64) / 32)
         self.size = min(recipe.crop, whole) if "crop" in recipe.augmentations else whole
         self.shading = ShadingCache(card.preprocessing)
-        donors = (
-            (sources.real or sources.pseudo)[:IMAGES_TO_CUT_FROM] if recipe.made_overlaps else []
-        )
+        donors = (sources.real or sources.pseudo) if recipe.made_overlaps else []
+        donors = affordable(donors, card.preprocessing, PIXELS_TO_CUT_FROM)
         self.cutouts = [
             replace(cutout, image=self._without_contents(image))
             for image in donors
             for cutout in cutouts(image, self.shading(image), card.preprocessing.matrix(image))
         ]
+
+    @property
+    def batch(self) -> int:
+        return sum(count for _, count, _ in self._plan(np.random.default_rng(0)))
 
     @property
     def largest_part(self) -> int:
@@ -86,21 +90,24 @@ class Sampler:
         ]
 
     def _draft(self, source: list[Image], weight: float, rng: np.random.Generator) -> Draft:
-        recipe, preprocessing, image = self.recipe, self.card.preprocessing, pick_image(source, rng)
-        # The generator learns from mirrored crops, so it draws objects squarely on their masks.
-        own = (
-            replace(preprocessing, label_offset=(0, 0))
-            if source is self.sources.synthetic
-            else preprocessing
-        )
-        octave = pick_octave(image, preprocessing, rng)
-        shading, matrix = self.shading(image, octave), own.matrix(image, 0.5**octave)
-        crop = random_crop(image, shading, matrix, self.size, recipe, rng)
-        labeled = source is self.sources.real
+        sources, recipe, crop = self.sources, self.recipe, self._crop(source, rng)
+        if source is sources.synthetic and recipe.crowds and (sources.pseudo or sources.real):
+            background = self._crop(sources.pseudo or sources.real, rng)
+            return Draft(background, [], False, weight, crowd=crop)
+        labeled = source is sources.real
         overlaps = recipe.made_overlaps if labeled else recipe.made_overlaps / 3
         count = rng.poisson(overlaps) if self.cutouts else 0
         laid = [self.cutouts[rng.integers(len(self.cutouts))] for _ in range(count)]
         return Draft(crop, laid, labeled, weight)
+
+    def _crop(self, source: list[Image], rng: np.random.Generator) -> Crop:
+        preprocessing, image = self.card.preprocessing, pick_image(source, rng)
+        # The generator learns from mirrored crops, so it draws objects squarely on their masks.
+        if source is self.sources.synthetic:
+            preprocessing = replace(preprocessing, label_offset=(0, 0))
+        octave = pick_octave(image, preprocessing, rng)
+        shading, matrix = self.shading(image, octave), preprocessing.matrix(image, 0.5**octave)
+        return random_crop(image, shading, matrix, self.size, self.recipe, rng)
 
     def _without_contents(self, image: Image) -> Image:
         """Its size and zoom, which are cheap to send to another process."""

@@ -9,8 +9,6 @@ import time
 from dataclasses import dataclass, field
 
 PAPER_STEPS = 180_000
-FEWEST_OBJECTS = 100
-"""However few the labels, a network needs as long as for this many to learn to outline at all."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +37,16 @@ def default_minutes(objects: int, device: str) -> float:
     return on_cpu / 4 if device == "cuda" else on_cpu
 
 
-def enough_steps(objects: int, crops_per_object: int | None, batch: int) -> int | None:
-    return crops_per_object and math.ceil(max(objects, FEWEST_OBJECTS) * crops_per_object / batch)
+def enough_steps(
+    objects: int, crops_per_object: int | None, batch: int, from_trained: bool
+) -> int | None:
+    least = 2 * crops_to_learn(from_trained)
+    return crops_per_object and math.ceil(max(objects * crops_per_object, least) / batch)
+
+
+def crops_to_learn(from_trained: bool) -> int:
+    """With fewer, a model has hardly begun to follow its labels."""
+    return 400 if from_trained else 1600
 
 
 def rate_factor(share: float, warmup_share: float, drops_at: tuple[float, ...] | None) -> float:

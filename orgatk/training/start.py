@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import torch
 
-from orgatk.builtin import default_start
 from orgatk.curation.points import with_points
 from orgatk.data.dataset import Dataset
 from orgatk.imaging.preprocessing import Preprocessing, channels_of
@@ -15,11 +14,16 @@ from orgatk.models.model_file import load_segmenter, segmenter_class
 from orgatk.models.segmenter import Segmenter
 from orgatk.training.options import TrainingOptions
 
+TUNED_CERTAINTY_POWER = 1
+"""People label blurred and overlapped objects too, so an unsure edge is held against it less."""
+TUNED_THRESHOLD = 0.6
+"""What teachers from the built-in model then need, on images that they have not seen."""
+
 
 def starting_model(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     torch.manual_seed(options.seed)
-    if path := options.init or default_start(options.preset, options.imagenet, options.weights):
-        return suited(load_segmenter(path, options.device), labeled)
+    if options.start:
+        return suited(load_segmenter(options.start, options.device), labeled)
     labeled, config = with_points(labeled, options.points), options.preset.segmenter
     card = Card(
         labeled.used_categories(), Preprocessing.learnt_from(labeled), points=options.points
@@ -38,4 +42,6 @@ def suited(model: Segmenter, labeled: Dataset) -> Segmenter:
     assert isinstance(model, MaskRCNN)
     preprocessing = replace(preprocessing, channels=channels_of(labeled))
     card = replace(model.card, categories=labeled.used_categories(), preprocessing=preprocessing)
-    return on_device(model.widened(card), model.device).eval()
+    config = replace(model.config, certainty_power=TUNED_CERTAINTY_POWER, tiny_side=0)
+    widened = model.widened(config, replace(card, threshold=TUNED_THRESHOLD))
+    return on_device(widened, model.device).eval()

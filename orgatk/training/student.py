@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from orgatk.choices import Strategy
+from orgatk.curation.regions import spread_over, working_pixels
 from orgatk.data.dataset import Dataset, Image
 from orgatk.errors import OrgatkError
 from orgatk.inference.predict import predict_images
@@ -21,14 +22,14 @@ from orgatk.presets import SegmenterTraining
 from orgatk.resuming.packing import packed, unpacked
 from orgatk.synthesis.augment import augment_image
 from orgatk.synthesis.painter import Painter, painted
-from orgatk.training.calibration import affordable, counting_threshold, same_count
+from orgatk.training.calibration import SAMPLE_BUDGET, Trial, affordable, same_count
 from orgatk.training.choice import better_of, blended_if_no_worse, unless_collapsed
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
 from orgatk.training.start import starting_model, suited
 from orgatk.training.supervised import (
     SupervisedObjective,
-    calibrated_card,
+    calibrated,
     fit,
     read_all,
     real_labels,
@@ -38,11 +39,15 @@ from orgatk.training.supervised import (
 log = logging.getLogger(__name__)
 
 ROUNDS = 10
-PASSES_PER_CROP = 0.12
-"""Predictions for each unlabelled crop trained on, so that relabelling takes a tenth as long."""
+PREDICTED_PER_TRAINED = 0.25
+"""Pixels for each unlabelled one trained on, so that relabelling takes a tenth as long."""
+OVERDRAFT = 1_000_000
+"""The pixels that relabelling may run ahead by. A whole field waits until it has been earned."""
+MOST_PSEUDO_LABELED = 200_000_000
+"""In pixels. With more, whole fields would have to be decoded again for every crop."""
 DOUBTFUL_SCORE = 0.25
-MOST_PAINTED = 300
-"""The synthetic images kept at once, where a generator is given but no set of them."""
+MOST_PAINTED = 40_000_000
+"""The synthetic pixels kept at once, where a generator is given but no set of images."""
 
 
 class StudentObjective(SupervisedObjective):
@@ -67,28 +72,39 @@ class StudentObjective(SupervisedObjective):
         self.painter, self.strategy = painter, strategy
         self.rng = np.random.default_rng(seed)
         self.order = self.rng.permutation(len(sources.pseudo))
-        self.relabeled = self.steps_since = 0
+        self.relabeled, self.credit = 0, 0.0
+        """How many images have been relabelled, and how many more pixels may be."""
         self.redrawn: dict[int, int] = {}
         """For each synthetic image that has been replaced, the pseudo-labelled one behind it."""
         if painter and not sources.synthetic:
             layouts = sources.pseudo or sources.real
-            sources.synthetic += map(self._synthetic, layouts[:MOST_PAINTED])
+            layouts = affordable(layouts, model.card.preprocessing, MOST_PAINTED)
+            sources.synthetic += map(self._synthetic, layouts)
 
     def after_step(self, before: float, after: float) -> None:
         super().after_step(before, after)
-        self.steps_since += 1
+        crops = self.recipe.unlabeled_batch * self.sampler.batch_factor
+        self.credit += PREDICTED_PER_TRAINED * crops * self.sampler.size**2
         new_round = int(before * ROUNDS) < int(after * ROUNDS) < ROUNDS
-        if new_round and self.relabel and self.sources.pseudo:
-            crops = self.steps_since * self.recipe.unlabeled_batch * self.sampler.batch_factor
-            count = int(PASSES_PER_CROP * crops / self.recipe.tta) + 1
-            self._relabel(min(count, len(self.order)))
-            self.steps_since = 0
+        if new_round and self.relabel and (count := self._earned()):
+            self._relabel(count)
+
+    def _earned(self) -> int:
+        """How many of the next images the credit pays for."""
+        pseudo, preprocessing = self.sources.pseudo, self.average.card.preprocessing
+        for count in range(len(pseudo)):
+            image = pseudo[self.order[(self.relabeled + count) % len(pseudo)]]
+            cost = working_pixels(image, preprocessing) * (self.recipe.tta + bool(self.painter))
+            if self.credit <= max(cost - OVERDRAFT, 0):
+                return count
+            self.credit -= cost
+        return len(pseudo)
 
     def state(self) -> dict[str, Any]:
         pseudo, synthetic = self.sources.pseudo, self.sources.synthetic
         changed = self.order[: self.relabeled].tolist()
         return super().state() | {
-            "counts": (self.relabeled, self.steps_since),
+            "counts": (self.relabeled, self.credit),
             "rng": self.rng.bit_generator.state,
             "pseudo": {index: packed(pseudo[index].instances) for index in changed},
             "synthetic": {
@@ -100,7 +116,7 @@ class StudentObjective(SupervisedObjective):
     def restore(self, state: dict[str, Any]) -> None:
         super().restore(state)
         pseudo, synthetic = self.sources.pseudo, self.sources.synthetic
-        self.relabeled, self.steps_since = state["counts"]
+        self.relabeled, self.credit = state["counts"]
         self.rng.bit_generator.state = state["rng"]
         for index, labels in state["pseudo"].items():
             pseudo[index] = pseudo[index].labeled(unpacked(labels))
@@ -180,6 +196,7 @@ def train_student(
     if (teacher or options.init or real) and parts[1]:
         parts[1] = at_recorded_zoom(parts[1], model.card.preprocessing)
     sources = Sources(*(taught(part, model) if part else [] for part in parts))
+    sources.pseudo = spread_over(sources.pseudo, model.card.preprocessing, MOST_PSEUDO_LABELED)
     read_all(sources.synthetic)
 
     recipe = rebalanced(options.preset.training, sources)
@@ -203,37 +220,41 @@ def train_student(
     )
     if teacher:
         objective.average.load_state_dict(teacher.state_dict())
-    unlabeled = affordable(sources.pseudo, model.card.preprocessing.scale)
-    student = fit(objective, options, "Student")
+    unlabeled = affordable(sources.pseudo, model.card.preprocessing, SAMPLE_BUDGET)
+    student = fit(objective, options, "Student", trained or bool(options.start))
     record = replace(student.card.training, relabeled=objective.relabeled)
     student.card = replace(student.card, training=record)
     if objective.relabeled:
         log.info("The EMA teacher relabelled %d images", objective.relabeled)
-    if not teacher:
-        student.card = calibrated_card(student, objective, "Student")
-        return student
-    return _beside_teacher(student, teacher, objective, unlabeled, keep_better)
+    trial = objective.trial(student)
+    if teacher:
+        return _beside_teacher(trial, teacher, recipe, unlabeled, keep_better)
+    threshold = trial.threshold() if trial.images else student.card.threshold
+    return calibrated(trial, "Student", threshold)
 
 
 def _beside_teacher(
-    student: Segmenter,
+    trial: Trial,
     teacher: Segmenter,
-    objective: StudentObjective,
+    recipe: SegmenterTraining,
     unlabeled: Sequence[Image],
     keep_better: bool,
 ) -> Segmenter:
     """The student blended and calibrated, or the teacher if the student has done worse."""
-    images, held_out = objective.calibration_images, bool(objective.val)
-    if objective.recipe.blend_with_teacher:
-        student = blended_if_no_worse(student, teacher, images, held_out)
-    # A few training images, long since learnt, give a student too low a threshold.
-    sample = [] if held_out else unlabeled
-    teachers_finds = list(predict_images(sample, teacher, teacher.card.threshold))
-    threshold = counting_threshold(student, teachers_finds)
-    student.card = calibrated_card(student, objective, "Student", threshold)
-    if not images:
-        return unless_collapsed(student, teacher, teachers_finds)
-    return better_of(student, teacher, images, held_out) if keep_better else student
+    if recipe.blend_with_start:
+        trial = blended_if_no_worse(trial, teacher)
+    # The teacher has not fitted the unlabelled images, so its count there is one to match.
+    sample = [] if trial.held_out else unlabeled
+    agreement = Trial(trial.model, list(predict_images(sample, teacher, teacher.card.threshold)))
+    if compared := any(image.objects for image in agreement.images):
+        threshold = agreement.counting_threshold()
+    else:
+        usual = teacher.card.threshold
+        threshold = trial.threshold(usual) if trial.images else usual
+    student = calibrated(trial, "Student", threshold)
+    if trial.images:
+        return better_of(trial, teacher) if keep_better else student
+    return unless_collapsed(agreement, teacher) if compared else student
 
 
 def rebalanced(recipe: SegmenterTraining, sources: Sources) -> SegmenterTraining:

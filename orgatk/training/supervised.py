@@ -1,7 +1,9 @@
 """Train a segmenter on labelled crops. This alone makes the teacher."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -14,11 +16,13 @@ from orgatk.curation.flat import with_hidden_ignored
 from orgatk.curation.points import with_points
 from orgatk.data.dataset import Dataset, Image
 from orgatk.data.footprint import Footprint, Footprints
-from orgatk.models.card import Card, TrainingRecord
+from orgatk.models.card import TrainingRecord
 from orgatk.models.segmenter import Batch, Segmenter
 from orgatk.presets import SegmenterTraining
 from orgatk.progress import track
 from orgatk.training import calibration, loop, schedule
+from orgatk.training.calibration import Trial
+from orgatk.training.choice import anchored
 from orgatk.training.label_check import (
     CHECK_SHARE,
     CHECK_STEP,
@@ -54,11 +58,12 @@ class SupervisedObjective:
         self.optimizers = [_optimizer(model, recipe)]
         factor = recipe.cuda_batch_factor if model.device.type == "cuda" else 1
         self.sampler = Sampler(sources, model.card, recipe, factor)
-        self.training_sample = calibration.affordable(sources.real, model.card.preprocessing.scale)
+        self.training_sample = calibration.affordable(
+            sources.real, model.card.preprocessing, calibration.LABELED_BUDGET
+        )
 
-    @property
-    def calibration_images(self) -> list[Image]:
-        return self.val or self.training_sample
+    def trial(self, model: Segmenter) -> Trial:
+        return Trial(model, self.val or self.training_sample, held_out=bool(self.val))
 
     @property
     def batch_size(self) -> int:
@@ -84,8 +89,10 @@ class SupervisedObjective:
     def scores(self) -> dict[str, float]:
         if not self.val:
             return {}
-        images = calibration.affordable(self.val, self.average.card.preprocessing.scale)
-        scores = calibration.scores_at(self.average, images)[1]
+        preprocessing = self.average.card.preprocessing
+        images = calibration.affordable(self.val, preprocessing, calibration.SAMPLE_BUDGET)
+        trial = Trial(self.average, images, held_out=True)
+        scores = trial.scores(trial.threshold()) if images else {}
         return {f"validation_{name}": value for name, value in scores.items()}
 
     def state(self) -> dict[str, Any]:
@@ -106,14 +113,16 @@ def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     suggest_diskmask(labeled, model)
     sources = Sources(taught(labeled, model), [], [])
     recipe = options.preset.training
+    start = deepcopy(model).eval() if options.start and recipe.blend_with_start else None
     objective = SupervisedObjective(model, sources, recipe, options.val)
-    batch = recipe.teacher_batch * objective.sampler.batch_factor * launch.processes()
-    enough = schedule.enough_steps(len(labeled.objects), recipe.crops_per_object, batch)
-    teacher = fit(objective, options, "Teacher", enough)
-    teacher.card = calibrated_card(teacher, objective, "Teacher")
-    if not options.limit.steps and teacher.card.training.steps == enough:
+    objects, batch = len(labeled.objects), objective.sampler.batch * launch.processes()
+    enough = schedule.enough_steps(objects, recipe.crops_per_object, batch, bool(options.start))
+    trial = objective.trial(fit(objective, options, "Teacher", bool(options.start), enough))
+    if not options.limit.steps and trial.model.card.training.steps == enough:
         log.info("It stopped early: with more steps it would overfit these few labels")
-    return teacher
+    if start:
+        trial = anchored(trial, start, objects)
+    return calibrated(trial, "Teacher", trial.threshold(start.card.threshold if start else None))
 
 
 def real_labels(dataset: Dataset) -> Dataset:
@@ -147,7 +156,11 @@ def suggest_diskmask(labeled: Dataset, model: Segmenter) -> None:
 
 
 def fit(
-    objective: SupervisedObjective, options: TrainingOptions, task: str, enough: int | None = None
+    objective: SupervisedObjective,
+    options: TrainingOptions,
+    task: str,
+    from_trained: bool,
+    enough: int | None = None,
 ) -> Segmenter:
     """Check every image, and train. By the clock, it stops after `enough` steps."""
     sources, recipe = objective.sources, objective.recipe
@@ -160,6 +173,12 @@ def fit(
     minutes = schedule.default_minutes(objects, options.device.type)
     limit = options.limit.or_else(recipe.steps, minutes)
     history = loop.train(objective, options, replace(limit, steps=limit.steps or enough), task)
+    crops = history.step * objective.sampler.batch * launch.processes()
+    if crops < (needed := schedule.crops_to_learn(from_trained)):
+        log.warning(
+            "%s: %d steps are too few to have learnt much. It needs %d or more, so give it longer",
+            *(task, history.step, math.ceil(needed * history.step / crops)),
+        )
 
     model, card = objective.average, objective.average.card
     labeled = set(card.trained_on).difference(card.pseudo_labeled).union(map(str, real))
@@ -176,26 +195,21 @@ def fit(
     return model
 
 
-def calibrated_card(
-    model: Segmenter, objective: SupervisedObjective, task: str, threshold: float | None = None
-) -> Card:
-    """With its scores on the calibration images. With no `threshold`, it takes their best F1's."""
-    if not objective.calibration_images:
-        return replace(model.card, threshold=threshold or model.card.threshold)
-    threshold, scores = calibration.scores_at(model, objective.calibration_images, threshold)
-    log.info(
-        "%s: threshold %.2f; on the %s images, mAP %.1f and F1 %.1f",
-        task,
-        threshold,
-        "validation" if objective.val else "training",
-        scores["map"],
-        scores["f1"],
-    )
-    if objective.val:
-        record = replace(model.card.training, validation_scores=scores)
-    else:
-        record = replace(model.card.training, training_scores=scores)
-    return replace(model.card, threshold=threshold, training=record)
+def calibrated(trial: Trial, task: str, threshold: float) -> Segmenter:
+    """Its model, with this threshold and the scores at it on its card."""
+    model, record = trial.model, trial.model.card.training
+    if trial.images:
+        scores = trial.scores(threshold)
+        log.info(
+            "%s: threshold %.2f; on the %s images, mAP %.1f and F1 %.1f",
+            *(task, threshold, trial.kind, scores["map"], scores["f1"]),
+        )
+        if trial.held_out:
+            record = replace(record, validation_scores=scores)
+        else:
+            record = replace(record, training_scores=scores)
+    model.card = replace(model.card, threshold=threshold, training=record)
+    return model
 
 
 def read_all(images: Sequence[Image]) -> list[list[Footprint]]:

@@ -12,12 +12,12 @@ from orgatk.formats.datasets import read_dataset
 from orgatk.geometry.overlap import ious
 from orgatk.geometry.warp import translation, warp_mask
 from orgatk.inference.predict import predict_dataset
-from orgatk.models.card import Card, TrainingRecord
+from orgatk.models.card import Card
 from orgatk.models.model_file import load_segmenter, save_segmenter
 from orgatk.presets import DEFAULT, PAPER
 from orgatk.synthesis.painter import PaintedImage, load_painter
-from orgatk.training.calibration import label_offset, scores_at
-from orgatk.training.choice import better_of, blended_if_no_worse
+from orgatk.training.calibration import Trial, label_offset
+from orgatk.training.choice import anchored, better_of, blended_if_no_worse
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
 from orgatk.training.schedule import Limit, ema_decay, rate_factor
@@ -193,12 +193,44 @@ def test_each_source_alone_trains_a_student(project, teacher, source):
 
 
 @pytest.mark.parametrize(("held_out", "chosen"), [(True, "teacher"), (False, "student")])
-def test_a_small_lead_counts_only_on_held_out_images(project, teacher, held_out, chosen):
-    images, student = read_dataset(project / "test.json").images[:2], deepcopy(teacher)
-    behind = {"map": scores_at(teacher, images)[1]["map"] - 2}
-    record = TrainingRecord(validation_scores=behind, training_scores=behind)
-    student.card = replace(student.card, training=record)
-    assert better_of(student, teacher, images, held_out).card.training.chosen == chosen
+def test_a_small_lead_counts_only_on_held_out_images(teacher, monkeypatch, held_out, chosen):
+    monkeypatch.setattr(Trial, "map", property(lambda trial: 80 + 2 * (trial.model is teacher)))
+    student = Trial(deepcopy(teacher), [], held_out)
+    assert better_of(student, teacher).card.training.chosen == chosen
+
+
+def test_a_teacher_that_training_has_ruined_gets_its_starting_weights_back(project, teacher, log):
+    images, ruined = read_dataset(project / "test.json").images[:2], deepcopy(teacher)
+    ruined.mask_head.masks.weight.data *= -20
+    kept = anchored(Trial(ruined, images), teacher, objects=500).model
+    assert torch.allclose(kept.mask_head.masks.weight, teacher.mask_head.masks.weight, atol=1e-5)
+    assert "made the model worse" in log.text
+
+
+def test_the_fewer_the_labels_the_more_of_the_start_is_kept(project, teacher):
+    images, tuned = read_dataset(project / "test.json").images[:1], deepcopy(teacher)
+    tuned.unmixer.log_variances.data += 1  # Prediction does not use these.
+
+    def learnt(objects):
+        model = anchored(Trial(tuned, images), teacher, objects).model
+        return (model.unmixer.log_variances - teacher.unmixer.log_variances)[0].item()
+
+    assert learnt(3) < 0.3 and 0.6 < learnt(1000) < 0.7
+
+
+def test_a_threshold_from_few_training_labels_is_drawn_down_but_never_up(project, teacher):
+    trial = Trial(teacher, read_dataset(project / "labeled.json").images[:1])
+    own = trial.threshold()
+    assert sum(i.score >= own - 1e-3 for i in trial.found[0].instances) >= len(
+        trial.images[0].objects
+    )
+    assert trial.threshold(usual=own + 0.1) == own
+    assert own - 0.1 <= trial.threshold(usual=own - 0.1) < own - 0.08
+
+
+def test_a_run_too_short_to_have_learnt_says_so(project, log):
+    train_teacher(read_dataset(project / "labeled.json").sample(1), options(2))
+    assert "2 steps are too few" in log.text
 
 
 @pytest.mark.parametrize("blended", [True, False])
@@ -207,13 +239,13 @@ def test_a_student_is_blended_with_its_teacher_unless_that_is_worse(project, tea
     ruined.mask_head.masks.weight.data *= -0.5
     student, other = (ruined, teacher) if blended else (teacher, ruined)
     expected = teacher.mask_head.masks.weight.detach() * (0.25 if blended else 1)
-    kept = blended_if_no_worse(student, other, images, held_out=True)
+    kept = blended_if_no_worse(Trial(student, images, held_out=True), other).model
     assert torch.allclose(kept.mask_head.masks.weight, expected)
 
 
 @pytest.mark.parametrize(("limit", "steps"), [({"minutes": 5}, 2), ({"steps": 3}, 3)])
 def test_by_the_clock_a_teacher_stops_before_it_overfits(project, monkeypatch, limit, steps):
-    monkeypatch.setattr("orgatk.training.schedule.FEWEST_OBJECTS", 0)
+    monkeypatch.setattr("orgatk.training.schedule.crops_to_learn", lambda _: 0)
     preset = replace(SMALL, training=replace(SMALL.training, crops_per_object=2, teacher_batch=2))
     labeled = read_dataset(project / "labeled.json").sample(1)
     two = labeled.with_images(image.labeled(image.objects[:2]) for image in labeled.images)

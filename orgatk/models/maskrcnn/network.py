@@ -24,7 +24,6 @@ from orgatk.models.segmenter import Batch, Decomposition, Detections, Segmenter
 from orgatk.models.soft_masks import SoftMasks, grown, sides, soft_iou
 from orgatk.presets import MaskRCNNConfig
 
-CERTAINTY_POWER = 2
 CHILD_REFINEMENTS = 2
 # The existence from which a child keeps its full score. It is low because an object between two
 # slots' homes shares its existence between them.
@@ -62,9 +61,9 @@ class MaskRCNN(Segmenter):
     def load_imagenet(self, weights: Path | None) -> None:
         self.backbone.load_imagenet(weights)
 
-    def widened(self, card: Card) -> "MaskRCNN":
+    def widened(self, config: MaskRCNNConfig, card: Card) -> "MaskRCNN":
         """From a model of grey images and one category, one that gives the same for any."""
-        model, weights = MaskRCNN(self.config, card), self.state_dict()
+        model, weights = MaskRCNN(config, card), self.state_dict()
         channels, classes = card.preprocessing.channels, len(card.categories)
         for name, wanted in model.state_dict().items():
             own = weights[name]
@@ -180,4 +179,4 @@ class MaskRCNN(Segmenter):
         # A mask with a wide, unsure edge is seldom right, whatever the quality head expected.
         certainty = soft_iou(masks.grids, (masks.grids >= 0.5).float())
         weight = (sides(boxes).amax(1) / max(self.config.tiny_side, 1)).clamp(max=1)
-        return masks, (quality[:, 0].sigmoid() * certainty**CERTAINTY_POWER) ** weight
+        return masks, (quality[:, 0].sigmoid() * certainty**self.config.certainty_power) ** weight
