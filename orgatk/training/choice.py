@@ -19,6 +19,7 @@ LEAST_AGREEMENT = 70.0
 START_SHARES = 0.3, 0.8
 """The share that a good start keeps in a teacher's weights, with many labels and with none."""
 FEW_OBJECTS = 30
+RETREATS = 0.85, 0.97, 1.0
 
 
 def blended(model: Segmenter, other: Segmenter, share: float) -> Segmenter:
@@ -45,14 +46,16 @@ def anchored(tuned: Trial, start: Segmenter, objects: int) -> Trial:
     if best.map >= before.map - BLEND_CREDIT:
         return best
     log.warning(
-        "Training made the model worse, from %.1f mAP to %.1f, so its weights are left as they "
-        "were. Check the labels, or train for longer",
-        before.map,
-        best.map,
+        "Training made the model worse, from %.1f mAP to %.1f, so most of it is undone. Check the "
+        "labels, or train for longer",
+        *(before.map, best.map),
     )
-    kept = blended(tuned.model, start, 1)
-    kept.card = replace(kept.card, preprocessing=start.card.preprocessing)
-    return tuned.of(kept)
+    for share in RETREATS:
+        retreat = blended(tuned.model, start, share)
+        retreat.card = replace(retreat.card, preprocessing=start.card.preprocessing)
+        if (best := tuned.of(retreat)).map >= before.map - BLEND_CREDIT:
+            break
+    return best
 
 
 def blended_if_no_worse(student: Trial, teacher: Segmenter) -> Trial:

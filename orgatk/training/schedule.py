@@ -9,6 +9,8 @@ import time
 from dataclasses import dataclass, field
 
 PAPER_STEPS = 180_000
+FINE_TUNING_SHARE = 1 / 3
+"""A model that already outlines organoids overfits new labels sooner."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ def enough_steps(
     objects: int, crops_per_object: int | None, batch: int, from_trained: bool
 ) -> int | None:
     least = 2 * crops_to_learn(from_trained)
-    return crops_per_object and math.ceil(max(objects * crops_per_object, least) / batch)
+    share = FINE_TUNING_SHARE if from_trained else 1
+    return crops_per_object and math.ceil(max(objects * crops_per_object * share, least) / batch)
 
 
 def crops_to_learn(from_trained: bool) -> int:

@@ -9,6 +9,8 @@ from orgatk.data.dataset import Instance
 from orgatk.data.footprint import Footprints
 from orgatk.formats.datasets import read_dataset, write_dataset
 from orgatk.imaging.preprocessing import Preprocessing
+from orgatk.pipeline.simulation import simulate_dataset
+from orgatk.simulation.scene import Scene
 from tests.helpers import disc, square
 
 
@@ -46,11 +48,11 @@ def test_a_region_is_known_for_a_part_of_its_field(fields):
     assert not region.is_among(Footprints(second.footprints()))
 
 
-def test_pseudo_labels_in_little_time_take_in_every_field(cli, fields, monkeypatch):
+def test_pseudo_labels_in_little_time_take_in_every_field(cli, monkeypatch):
     monkeypatch.setattr("orgatk.inference.pseudo.PIXELS_PER_SECOND", {"cpu": 1})
     monkeypatch.setattr("orgatk.curation.regions.LEAST_SIDE", 192)
-    cli("simulate -o plate --size 384 --labeled 1 --unlabeled 3 --test 1")
-    cli("pseudo plate/unlabeled.json --minutes 10 --device cpu -o pseudo.json")
+    write_dataset(simulate_dataset(3, Scene(384, 30), seed=0), Path("plate/truth.json"))
+    cli("pseudo plate/images --minutes 10 --device cpu -o pseudo.json")
     cli("unmix pseudo.json -o unmixed.json")
     images = read_dataset(Path("unmixed.json")).images
     assert [image.read().shape for image in images] == [(192, 192)] * 3

@@ -139,6 +139,8 @@ def test_it_takes_any_categories_and_colours_and_still_finds_the_same(model):
     labels = (replace(i, category=kinds[n % 3].id) for n, i in enumerate(image.instances))
     widened = suited(model, replace(dataset_of(image.labeled(labels)), categories=kinds))
     assert (widened.card.categories, widened.card.preprocessing.channels) == (kinds, 3)
+    widened.config = model.config  # It is to score as the built-in model does.
+    widened.card = replace(widened.card, threshold=model.card.threshold)
     before, after = (predict_dataset(grey, each) for each in (model, widened))
     assert before.objects and same_masks(before.objects, after.objects)
 

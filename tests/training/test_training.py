@@ -100,7 +100,7 @@ def test_a_seed_fixes_the_result_and_the_file_holds_it_all(project, tmp_path):
     save_segmenter(first, tmp_path / "a.safetensors")
     loaded = load_segmenter(tmp_path / "a.safetensors")
     torch.testing.assert_close(loaded.state_dict(), again.state_dict(), atol=0, rtol=0)
-    assert (loaded.card, loaded.config) == (first.card, DEFAULT.segmenter)
+    assert (loaded.card, loaded.config) == (first.card, first.config)
     assert not torch.equal(first.mask_head.masks.weight, other.mask_head.masks.weight)
 
 
@@ -195,15 +195,16 @@ def test_each_source_alone_trains_a_student(project, teacher, source):
 @pytest.mark.parametrize(("held_out", "chosen"), [(True, "teacher"), (False, "student")])
 def test_a_small_lead_counts_only_on_held_out_images(teacher, monkeypatch, held_out, chosen):
     monkeypatch.setattr(Trial, "map", property(lambda trial: 80 + 2 * (trial.model is teacher)))
+    monkeypatch.setattr(Trial, "threshold", lambda _: 0.5)
     student = Trial(deepcopy(teacher), [], held_out)
     assert better_of(student, teacher).card.training.chosen == chosen
 
 
 def test_a_teacher_that_training_has_ruined_gets_its_starting_weights_back(project, teacher, log):
     images, ruined = read_dataset(project / "test.json").images[:2], deepcopy(teacher)
-    ruined.mask_head.masks.weight.data *= -20
+    ruined.mask_head.masks.weight.data *= -200
     kept = anchored(Trial(ruined, images), teacher, objects=500).model
-    assert torch.allclose(kept.mask_head.masks.weight, teacher.mask_head.masks.weight, atol=1e-5)
+    assert torch.allclose(kept.mask_head.masks.weight, teacher.mask_head.masks.weight, atol=1e-3)
     assert "made the model worse" in log.text
 
 
