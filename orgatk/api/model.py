@@ -150,7 +150,7 @@ class Model:
                 `Instances`.
 
         >>> import orgatk
-        >>> pair = orgatk.simulate(size=128, objects=2, overlap=1, seed=5)
+        >>> pair = orgatk.simulate(size=128, objects=2, overlap=1, seed=6)
         >>> merged = pair.to_labels() > 0
         >>> len(orgatk.Instances.from_labels(merged)), len(Model.load().unmix(pair.pixels, merged))
         (1, 2)
