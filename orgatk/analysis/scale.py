@@ -32,13 +32,13 @@ class Scale:
         # An image that has gone is taken to be like the others, where those all agree.
         usual = min(known) if len(known) == 1 else None
         sizes = {image.key: size for image in images if (size := stated.get(image, usual))}
-        plain = [image.name for image in images if image.key not in sizes]
+        plain = [image.title for image in images if image.key not in sizes]
         if sizes and not plain:
             return cls(sizes, "from the image files")
         if sizes:
             log.warning("%s has no calibration, so all is in pixels. See --pixel-size", plain[0])
             return cls(origin="only some images state a pixel size")
-        if gone := [image.name for image in images if image not in stated]:
+        if gone := [image.title for image in images if image not in stated]:
             log.warning("%s cannot be asked for its calibration, so all is in pixels", gone[0])
         return cls()
 

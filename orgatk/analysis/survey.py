@@ -87,5 +87,5 @@ class Survey:
             if self.stain:
                 stain = other_channel(image, self.stain.channel, self.stain.plane)
         except UnreadableImageError as error:
-            self._lost.append((image.name, error))
+            self._lost.append((image.title, error))
         return pixels, stain

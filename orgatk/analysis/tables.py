@@ -10,6 +10,7 @@ from orgatk.analysis.metadata import Row
 from orgatk.analysis.summaries import Summaries
 from orgatk.analysis.survey import Survey
 from orgatk.data.dataset import Image
+from orgatk.formats.csv_file import Block
 from orgatk.progress import track
 from orgatk.sources.joining import unjoined_planes
 
@@ -71,14 +72,10 @@ def _object_rows(survey: Survey) -> Iterator[Row]:
     for image in track(survey.images, "Measuring"):
         label, columns = survey.metadata.rows[image], survey.measurements(image)
         for start in range(0, len(columns["id"]), ROWS_AT_ONCE):
-            cells = [_cells(values[start : start + ROWS_AT_ONCE]) for values in columns.values()]
-            for row in zip(*cells, strict=True):
-                yield label | dict(zip(columns, row, strict=True))
-
-
-def _cells(values: np.ndarray) -> list[object]:
-    """With None for NaN."""
-    return np.where(values == values, values.astype(object), np.array(None)).tolist()
+            part = {name: values[start : start + ROWS_AT_ONCE] for name, values in columns.items()}
+            yield Block(
+                {key: np.full(len(part["id"]), v, object) for key, v in label.items()} | part
+            )
 
 
 def _table(rows: list[Row], survey: Survey, of_a_model: str) -> Table:

@@ -12,7 +12,7 @@ from orgatk.geometry.sheets import Sheet, sheets_of, table_of
 from orgatk.geometry.warp import pixel_box
 from orgatk.imaging.light import as_channels, filled
 
-TILE = 2048
+TILE = 1024
 SURROUNDINGS = 8
 SMOOTHING = 0.7
 """Unsmoothed, the Laplacian of a dim image measures its noise."""
@@ -36,7 +36,9 @@ class Tile:
 
     def levels(self, pixels: np.ndarray) -> np.ndarray:
         """Its part of any picture of the image, in grey and otherwise as it is."""
-        return as_channels(pixels[self.window], 1, keep_missing=True)
+        part = pixels[self.window]
+        is_plain = part.ndim == 2 and part.dtype in (np.uint8, np.uint16)
+        return np.ascontiguousarray(part) if is_plain else as_channels(part, 1, keep_missing=True)
 
     def slices(self, boxes: np.ndarray) -> list[tuple[slice, slice]]:
         inside = np.maximum(boxes - (self.left, self.top) * 2, 0).tolist()
