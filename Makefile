@@ -35,3 +35,4 @@ builtin: install
 picture: install
 	$(BIN)/python -m scripts.picture docs/outlines.jpg
 	$(BIN)/python -m scripts.report_picture docs/report.jpg
+	$(BIN)/python -m scripts.experiment_picture docs/experiments.svg
