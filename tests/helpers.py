@@ -9,6 +9,7 @@ import PIL.Image
 
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
+from orgatk.data.runs import RunTable
 from orgatk.presets import DEFAULT
 from orgatk.sources.images import EncodedImage, encode_png
 
@@ -26,6 +27,10 @@ def square(x, y, side):
 
 def dense(mask, height, width):
     return mask.within(0, 0, width, height)
+
+
+def as_runs(masks):
+    return RunTable.of(masks, np.full(len(masks), 10_000))
 
 
 def same_masks(first, second):

@@ -8,7 +8,9 @@ import numpy as np
 
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.mask import Mask
-from orgatk.geometry.overlap import overlapped_shares, overlapping_pairs
+from orgatk.geometry.cover import overlapped_shares
+from orgatk.geometry.overlap import overlapping_pairs
+from orgatk.geometry.sheets import table_of
 
 SLIP = 0.05
 """Outlines that were meant only to meet may share this much of an object."""
@@ -28,7 +30,7 @@ def with_hidden_ignored(labeled: Dataset) -> Dataset:
     flat = [
         image
         for image in labeled.images
-        if overlapped_shares([i.mask for i in image.objects]).max(initial=0) <= SLIP
+        if overlapped_shares(table_of(image.objects, image)).max(initial=0) <= SLIP
     ]
     hidden = {instance for image in flat for instance in _hidden(image)}
     if len(hidden) > MOST_HIDDEN * sum(len(image.objects) for image in flat):

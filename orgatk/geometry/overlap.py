@@ -40,16 +40,6 @@ def ious(first: Sequence[Mask], second: Sequence[Mask]) -> np.ndarray:
     return shared / np.maximum(areas_of(first)[:, None] + areas_of(second) - shared, 1)
 
 
-def overlapped_shares(masks: Sequence[Mask]) -> np.ndarray:
-    """The share of each mask's area that any other mask covers."""
-    return _hidden_areas(masks, np.not_equal) / np.maximum(areas_of(masks), 1)
-
-
-def covered_area(masks: Sequence[Mask]) -> int:
-    """The pixels that are in any mask."""
-    return int(areas_of(masks).sum() - _hidden_areas(masks, np.greater).sum())
-
-
 def distinct(masks: Sequence[Mask], max_iou: float) -> list[int]:
     """Indices of the masks that do not repeat an earlier one that was itself kept."""
     areas, boxes = areas_of(masks), boxes_of(masks)
@@ -79,20 +69,6 @@ def shared_by_boxes(boxes: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarr
     """The pixels in both `boxes[i]` and `boxes[j]`, which must meet."""
     width, height = _shared_sides(boxes.take(i, axis=0), boxes.take(j, axis=0))
     return width * height
-
-
-def _hidden_areas(masks: Sequence[Mask], counts: np.ufunc) -> np.ndarray:
-    """The pixels of each mask that others cover, where `counts` holds between their indices."""
-    boxes = boxes_of(masks)
-    i, j = meeting_boxes(boxes, boxes)
-    hidden, counted = np.zeros(len(masks), np.int64), counts(i, j)
-    for index, others in _grouped(i[counted], j[counted]).items():
-        mask = masks[index]
-        cover = np.zeros_like(mask.pixels)
-        for other in others:
-            cover |= masks[other].within(*mask.box)
-        hidden[index] = np.count_nonzero(cover & mask.pixels)
-    return hidden
 
 
 def _shared_sides(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:

@@ -10,11 +10,12 @@ from hypothesis import given
 from orgatk.formats.datasets import read_dataset, write_dataset
 from orgatk.formats.tools.exporting import export
 from orgatk.formats.tools.recognise import read_any
-from orgatk.geometry.overlap import covered_area, overlapped_shares, shared_areas
+from orgatk.geometry.cover import covered_area, overlapped_shares
+from orgatk.geometry.overlap import shared_areas
 from orgatk.metrics.matching import Comparison
 from orgatk.pipeline.evaluation import evaluate
 from orgatk.resuming.packing import packed, unpacked
-from tests.helpers import dataset_of, dense, image_of, same_masks
+from tests.helpers import as_runs, dataset_of, dense, image_of, same_masks
 from tests.strategies import HEIGHT, WIDTH, mask_lists
 
 
@@ -40,7 +41,7 @@ def test_masks_survive_an_export_pixel_for_pixel(kind, shapes):
 @given(mask_lists)
 def test_a_label_image_loses_only_what_is_hidden(shapes):
     back = exported_and_read(dataset_with(shapes), "labels")
-    assert sum(instance.mask.area for instance in back.objects) == covered_area(shapes)
+    assert sum(instance.mask.area for instance in back.objects) == covered_area(as_runs(shapes))
     assert all(i.mask.shared_area(shapes[i.id - 1]) == i.mask.area for i in back.objects)
 
 
@@ -59,9 +60,9 @@ def test_masks_and_pixels_survive_our_own_files(suffix, shapes):
 @given(mask_lists)
 def test_overlaps_are_those_of_whole_images(shapes):
     layers = np.array([dense(mask, HEIGHT, WIDTH) for mask in shapes])
-    assert covered_area(shapes) == layers.any(0).sum()
+    assert covered_area(as_runs(shapes)) == layers.any(0).sum()
     expected = (layers & (layers.sum(0) > 1)).sum((1, 2)) / layers.sum((1, 2))
-    assert overlapped_shares(shapes) == pytest.approx(expected)
+    assert overlapped_shares(as_runs(shapes)) == pytest.approx(expected)
 
 
 @given(mask_lists, mask_lists)
@@ -80,4 +81,4 @@ def test_comparing_by_runs_agrees_with_comparing_pixels(true, found):
     links, shared = comparison.links, np.zeros((2 * len(found), 2 * len(true)))
     shared[links.rows, links.columns] = links.shared
     assert (shared == np.kron(np.eye(2), shared_areas(found, true))).all()
-    assert comparison.severe.tolist() == 2 * (overlapped_shares(true) > 1 / 3).tolist()
+    assert comparison.severe.tolist() == 2 * (overlapped_shares(as_runs(true)) > 1 / 3).tolist()

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from orgatk.data.mask import Mask
-from orgatk.geometry.overlap import distinct, ious, overlapped_shares
+from orgatk.geometry.cover import overlapped_shares
+from orgatk.geometry.overlap import distinct, ious
 from orgatk.geometry.warp import similarity, translation, warp, warp_mask
 from orgatk.imaging.preprocessing import Preprocessing
 from orgatk.training.compositor import cutouts, lay_over
-from tests.helpers import dense, disc, image_of, square
+from tests.helpers import as_runs, dense, disc, image_of, square
 
 
 def test_iou_of_crops_equals_iou_of_whole_arrays():
@@ -19,7 +20,7 @@ def test_iou_of_crops_equals_iou_of_whole_arrays():
 
 def test_area_under_two_neighbours_is_counted_once():
     masks = [square(0, 0, 10), square(5, 0, 10), square(5, 0, 10), square(40, 40, 3)]
-    assert overlapped_shares(masks).tolist() == [0.5, 1, 1, 0]
+    assert overlapped_shares(as_runs(masks)).tolist() == [0.5, 1, 1, 0]
 
 
 def test_suppression_keeps_neighbours_whose_boxes_agree():

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from orgatk.data.mask import Mask
-from orgatk.geometry.overlap import distinct, overlapped_shares, overlapping_pairs
-from tests.helpers import dense, disc, square
+from orgatk.geometry.cover import overlapped_shares
+from orgatk.geometry.overlap import distinct, overlapping_pairs
+from tests.helpers import as_runs, dense, disc, square
 
 SIDE = 120
 
@@ -32,7 +33,7 @@ def test_pairs(masks):
 def test_shares(masks):
     whole = flat(masks)
     expected = whole @ (whole.sum(0) > 1) / np.maximum(whole.sum(1), 1)
-    np.testing.assert_allclose(overlapped_shares(masks), expected, rtol=1e-6)
+    np.testing.assert_allclose(overlapped_shares(as_runs(masks)), expected, rtol=1e-6)
 
 
 def test_suppression(masks):

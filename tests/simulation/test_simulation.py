@@ -8,12 +8,12 @@ import pytest
 from orgatk.choices import Morphology, Optics
 from orgatk.data.mask import Mask
 from orgatk.formats.datasets import read_dataset
-from orgatk.geometry.overlap import overlapped_shares
+from orgatk.geometry.cover import overlapped_shares
 from orgatk.simulation.microscope import Microscope
 from orgatk.simulation.scene import Request, Scene
 from orgatk.simulation.specimens import Tissue, organoid
 from orgatk.simulation.well import draw_field
-from tests.helpers import dense
+from tests.helpers import as_runs, dense
 
 
 def drawn(request, seed=0):
@@ -36,7 +36,7 @@ def test_the_detail_is_where_the_masks_are(morphology, optics):
 def test_organoids_overlap_in_colour_too():
     pixels, truth = draw_field(Scene(objects=15, color=True), np.random.default_rng(1))
     assert pixels.shape == (256, 256, 3)
-    assert overlapped_shares([instance.mask for instance in truth]).max() > 0.15
+    assert overlapped_shares(as_runs([instance.mask for instance in truth])).max() > 0.15
 
 
 @pytest.mark.parametrize("radius", [5, 30, 150])
