@@ -206,7 +206,7 @@ def _check(dataset: Dataset, moments: Sequence[Moment]) -> None:
                 "--pattern with no group for the time."
             )
         raise OrgatkError(
-            f"{other.name} and {image.name} are both {moment.series} at time {moment.time:g}. "
+            f"{other.title} and {image.title} are both {moment.series} at time {moment.time:g}. "
             "Remove one, or give --pattern a group for what tells them apart, such as "
             r"(?P<field>\d+)."
         )

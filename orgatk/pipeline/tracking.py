@@ -57,7 +57,7 @@ def _describe(dataset: Dataset) -> None:
         sum(point.mended for point in points),
     )
     if bare := dataset.with_status(Status.UNLABELED, Status.UNANNOTATED).images:
-        names = first_few([image.name for image in bare])
+        names = first_few([image.title for image in bare])
         log.warning("%d images have no outlines, and are stepped over: %s", len(bare), names)
     if dataset.threshold and (dataset.provenance.min_score or 0) >= dataset.threshold:
         log.info(

@@ -34,9 +34,9 @@ class Spots:
         radii = np.where(cut, np.maximum(radii, (high - low).max(1) / 2), radii)
         hidden = np.maximum(radii[:, None] - (high - low) / 2, 0)
         x, y = ((low + high) / 2 + hidden * cut_high - hidden * cut_low).T
-        return cls(
-            x + 1j * y, radii, cut * (CUT_PLACE_SPREAD * radii) ** 2, cut * CUT_SIZE_SPREAD**2
-        )
+        place_spreads = np.where(cut, CUT_PLACE_SPREAD * radii, 0)
+        size_spreads = np.where(cut, CUT_SIZE_SPREAD, 0)
+        return cls(x + 1j * y, radii, place_spreads**2, size_spreads**2)
 
     def __len__(self) -> int:
         return len(self.radii)
