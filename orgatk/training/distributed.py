@@ -19,7 +19,7 @@ def shared(learner: nn.Module, device: torch.device) -> Iterator[nn.Module]:
         torch.cuda.set_device(device)
     distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     try:
-        # A batch with no objects leaves DiskMask's second network without a gradient.
+        # The fast preset has weights that no loss reaches.
         yield nn.parallel.DistributedDataParallel(learner, find_unused_parameters=True)
     finally:
         distributed.destroy_process_group()
