@@ -4,6 +4,7 @@ Ultralytics is under the AGPL, and no dependency: install it apart, to time it.
 """
 
 import contextlib
+import functools
 import itertools
 import json
 import math
@@ -45,6 +46,12 @@ def _picture(path: Path, device: str) -> Any:
     return to_tensor(PIL.Image.open(path).convert("RGB")).to(device)
 
 
+def _precision(device: str, mixed: bool) -> Any:
+    import torch
+
+    return torch.autocast(torch.device(device).type, torch.bfloat16, mixed)
+
+
 def _results(model: Any, path: Path, image_id: int, device: str) -> list[dict[str, Any]]:
     import numpy as np
     import torch
@@ -68,11 +75,14 @@ def _results(model: Any, path: Path, image_id: int, device: str) -> list[dict[st
 
 
 @app.command()
-def torchvision_predict(folder: Path, objects: int, device: str = "cpu") -> None:
+def torchvision_predict(
+    folder: Path, objects: int, device: str = "cpu", mixed: bool = False
+) -> None:
     """Its heads are untrained, so it is told how many objects to find."""
     model = _mask_rcnn(device, box_score_thresh=0, box_detections_per_img=objects)
     files = sorted(folder.iterdir())
-    json.dump([_results(model, path, n, device) for n, path in enumerate(files)], sys.stdout)
+    with _precision(device, mixed):
+        json.dump([_results(model, path, n, device) for n, path in enumerate(files)], sys.stdout)
 
 
 @app.command()
@@ -83,6 +93,7 @@ def torchvision_train(
     batch: int = 2,
     test: Path | None = None,
     device: str = "cpu",
+    mixed: bool = False,
 ) -> None:
     """SGD with flips, warm-up and cosine decay. Prints a results list for `test`."""
     import numpy as np
@@ -96,13 +107,17 @@ def torchvision_train(
     ids = [key for key in coco.imgs if coco.imgToAnns[key]]
     optimizer = torch.optim.SGD([p for p in model.parameters() if p.requires_grad], 0, 0.9)
 
-    def example(key: int) -> tuple[Any, dict[str, Any]]:
-        axes = [axis for axis in (1, 2) if rng.random() < 0.5]
+    # On a GPU, reading files and masks would be much of a step.
+    @functools.lru_cache(0 if device == "cpu" else None)
+    def example(key: int, axes: tuple[int, ...]) -> tuple[Any, dict[str, Any]]:
         masks = torch.from_numpy(np.stack([coco.annToMask(a) for a in coco.imgToAnns[key]]))
         masks = masks[masks.any((1, 2)).bool()].flip(axes).to(device)
         boxes = masks_to_boxes(masks) + torch.tensor([0, 0, 1, 1], device=device)
         target = {"masks": masks, "boxes": boxes, "labels": boxes.new_ones(len(boxes)).long()}
         return _picture(labels.parent / coco.imgs[key]["file_name"], device).flip(axes), target
+
+    def flipped(key: int) -> tuple[Any, dict[str, Any]]:
+        return example(key, tuple(axis for axis in (1, 2) if rng.random() < 0.5))
 
     for step in itertools.count():
         share = step / steps if steps else (time.monotonic() - started) / (60 * minutes)
@@ -110,9 +125,11 @@ def torchvision_train(
             break
         rate = 0.005 * min((step + 1) / 30, 1) * (1 + math.cos(math.pi * share)) / 2
         optimizer.param_groups[0]["lr"] = rate
-        images, targets = zip(*map(example, rng.choice(ids, batch).tolist()), strict=True)
+        images, targets = zip(*map(flipped, rng.choice(ids, batch).tolist()), strict=True)
         optimizer.zero_grad()
-        sum(model(list(images), list(targets)).values()).backward()
+        with _precision(device, mixed):
+            losses = model(list(images), list(targets))
+        sum(losses.values()).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 10)
         optimizer.step()
     if test:
