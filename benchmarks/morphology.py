@@ -8,12 +8,12 @@ import typer
 
 from benchmarks.harness import print_table
 from orgatk.analysis.measurements import MORPHOLOGY, measurements_of
-from orgatk.choices import Optics
+from orgatk.choices import Morphology, Optics
 from orgatk.data.dataset import Image
 from orgatk.simulation.scene import Request
 from orgatk.simulation.well import sown_well
 
-KINDS = "cystic", "dense", "budded"
+KINDS: tuple[Morphology, ...] = "cystic", "dense", "budded"
 SIZE = 320
 CONDITIONS: dict[str, tuple[Optics, bool]] = {
     "Plain brightfield": ("brightfield", False),
