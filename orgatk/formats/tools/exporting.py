@@ -78,6 +78,7 @@ def export(dataset: Dataset, kind: ExportFormat, folder: Path, force: bool = Fal
         for name, data in _files(part, kind, folder, lost):
             write(name, data)
             names.append(name)
+            del data
     originals = {path.resolve() for path in dataset.files}
     copies = (
         n
@@ -114,17 +115,19 @@ def _files(
             str(PurePosixPath(parent, stem + ending))
             for parent, ending in zip(tool.folders, (suffix, tool.ending(kept)), strict=True)
         )
+        identity = None if pixels is None else fingerprint(pixels)
+        if picture:
+            yield picture_name, picture
+        del pixels, picture  # A stitched well's take as much memory as its outlines are about to.
         stamp = replace(
             _stamp(dataset, image, kept),
             root=link_to(dataset.root, (folder / name).parent),
-            fingerprint=None if pixels is None else fingerprint(pixels),
+            fingerprint=identity,
             reduced=reduced,
             in_pieces=[o.id or 0 for o in kept if tool.in_pieces(o.mask)],
         )
         stamps[name] = str(stamp)
         yield name, tool.write(Draft(kept, size, Path(picture_name).name, categories, stamps[name]))
-        if picture:
-            yield picture_name, picture
     if kind == "yolo":
         yield "data.yaml", yolo.project_file(categories, stamps)
     if kind == "isat":

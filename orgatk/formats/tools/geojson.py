@@ -1,5 +1,6 @@
 """GeoJSON as QuPath writes it: features in the pixels of the whole image."""
 
+import io
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -70,12 +71,14 @@ def write(draft: Draft) -> bytes:
     classes = {name: {"name": name, "color": colour(n)} for n, name in enumerate(draft.categories)}
     ignored = {"name": QUPATH_IGNORE, "color": IGNORE_COLOUR}
     traced = edge_polygons_of_each([outline.mask for outline in draft.outlines])
-    features = [
-        _feature(polygons, outline.id, ignored if outline.crowd else classes[outline.label])
-        for outline, polygons in zip(draft.outlines, traced, strict=True)
-    ]
-    document = {"type": "FeatureCollection", "features": features, "exported": draft.stamp}
-    return msgspec.json.encode(document)
+    # One feature at a time, for the same reason as in `load`.
+    text, encode = io.BytesIO(), msgspec.json.Encoder().encode
+    text.write(b'{"type":"FeatureCollection","features":[')
+    for index, (outline, polygons) in enumerate(zip(draft.outlines, traced, strict=True)):
+        classification = ignored if outline.crowd else classes[outline.label]
+        text.write(b"," * (index > 0) + encode(_feature(polygons, outline.id, classification)))
+    text.write(b'],"exported":%b}\n' % encode(draft.stamp))
+    return text.getvalue()
 
 
 def _shape(feature: dict[str, Any]) -> Shape:
@@ -144,8 +147,7 @@ def _parent_regions(outlines: list[Outline], detected: list[bool]) -> set[int]:
     return regions
 
 
-def _feature(polygons: list[Polygon], number: int | None, classification: object) -> msgspec.Raw:
-    """As text already, for the memory's sake."""
+def _feature(polygons: list[Polygon], number: int | None, classification: object) -> dict[str, Any]:
     rings = [[ring.tolist() for ring in polygon] for polygon in polygons]
     for ring in chain.from_iterable(rings):
         ring.append(ring[0])
@@ -153,5 +155,4 @@ def _feature(polygons: list[Polygon], number: int | None, classification: object
     if len(rings) == 1:
         geometry = {"type": "Polygon", "coordinates": rings[0]}
     properties = {"objectType": "annotation", "name": str(number), "classification": classification}
-    feature = {"type": "Feature", "geometry": geometry, "properties": properties}
-    return msgspec.Raw(msgspec.json.encode(feature))
+    return {"type": "Feature", "geometry": geometry, "properties": properties}

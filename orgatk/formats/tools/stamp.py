@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
@@ -57,7 +58,13 @@ def groups_in_pieces(note: object) -> set[int] | None:
 
 def in_order(outlines: Sequence[Outline]) -> list[Outline]:
     """An order that no tool's own changes."""
-    return sorted(outlines, key=lambda outline: (outline.mask.box, outline.mask.pixels.tobytes()))
+    repeats = Counter(outline.mask.box for outline in outlines)
+
+    def place(outline: Outline) -> tuple[object, ...]:
+        box = outline.mask.box
+        return (*box, outline.mask.pixels.tobytes()) if repeats[box] > 1 else box
+
+    return sorted(outlines, key=place)
 
 
 @collector.paused()
