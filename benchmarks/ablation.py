@@ -1,10 +1,11 @@
-"""The paper's Tables 4 and 5: each stage added in turn, with 15 labels.
+"""What each stage adds with 15 labels, from the built-in model and from ImageNet.
 
-Every arm trains its segmenter on the same number of crops, its teacher's included. On a CPU that
-is the same time, and it lets arms run side by side without slowing one another's schedules.
+The students of a trial share a teacher, and train on the same number of crops. On a CPU that is
+the same time, and it lets trials run side by side without slowing one another's schedules.
 """
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Annotated
@@ -15,113 +16,83 @@ from benchmarks.harness import SCORE_NAMES, Results, print_table, scores
 from benchmarks.m_orgaquant import DataArg
 from orgatk.presets import DEFAULT
 
-TEACHER_SHARE = 0.25
-GENERATOR_SHARE = 0.5
-"""It comes on top of its arms' crops, which favours them."""
-SYNTHETIC_IMAGES = 200
-STRATEGIES = {"none": "+ synthesis", "S": "+ instance augmentation, S", "SRT": "SRT in place of S"}
-ARMS = {"supervised": "Supervised", "pseudo": "+ pseudo-labels", "unmix": "+ unmixing"} | STRATEGIES
-WITHOUT_UNMIXING = "supervised", "pseudo"
-IN_PM = "map", "f1", "dice", "aji"
-
-Scores = dict[str, dict[str, float]]
-"""On all the objects, and on the severely overlapped."""
+STARTS = {"builtin": (), "imagenet": ("--imagenet",)}
+TEACHER_SHARE, GENERATOR_SHARE = 0.5, 1.0
+"""Of a student's crops. The generator's come on top, which favours its arm."""
+CROPS_PER_PSEUDO_LABELED, CROWDS = 20, 100
+ARMS = "Teacher", "+ pseudo-labels", "+ unmixing", "+ synthesis"
 
 
 class Trial:
-    """One seed. Its arms share a teacher, pseudo-labels and a generator."""
-
-    def __init__(self, results: Results, data: Path, seed: int, crops: int, device: str) -> None:
-        self.results, self.labels, self.unlabeled = (
+    def __init__(self, results: Results, data: Path, start: str, seed: int, crops: int) -> None:
+        self.results, self.data, self.start, self.seed, self.crops = (
             results,
-            data / "labeled-15.json",
-            data / "unlabeled",
+            data,
+            start,
+            seed,
+            crops,
         )
-        self.seed, self.crops, self.device = seed, crops, device
-        self.seeded = "--seed", seed, "--device", device
+        self.labels = data / "labeled-15.json"
 
     def made(self, name: str, *command: object) -> Path:
-        return self.results.made(f"{self.seed}-{name}", *command)
+        return self.results.made(f"{self.start}-{self.seed}-{name}", *command)
 
-    def trained(self, name: str, share: float, batch: int, *command: object) -> Path:
-        factor = 1 if self.device == "cpu" else DEFAULT.training.cuda_batch_factor
-        steps = max(round(share * self.crops / batch / factor), 1)
-        return self.made(f"{name}.safetensors", *command, "--steps", steps, *self.seeded)
+    def trained(self, name: str, steps: float, *command: object) -> Path:
+        options = "--steps", max(round(steps), 1), "--seed", self.seed, "--device", "cpu"
+        return self.made(f"{name}.safetensors", *command, *options)
 
-    def arms(self, pool: ThreadPoolExecutor, test: Path) -> dict[str, Future[Scores]]:
-        recipe, labels = DEFAULT.training, self.labels
+    def arms(self, test: Path) -> list[dict[str, float]]:
+        recipe, labels, seeded = DEFAULT.training, self.labels, ("--seed", self.seed)
+        steps = TEACHER_SHARE * self.crops / recipe.teacher_batch
+        teacher = self.trained("teacher", steps, "train-teacher", labels, *STARTS[self.start])
+        some = "--limit", self.crops // CROPS_PER_PSEUDO_LABELED, "--poses", recipe.tta, *seeded
+        raw = self.made("pseudo.json", "pseudo", self.data / "unlabeled", "--model", teacher, *some)
+        unmixed = self.made("unmixed.json", "unmix", raw)
 
-        def supervised(name: str, share: float) -> Path:
-            return self.trained(
-                name, share, recipe.teacher_batch, "train-teacher", labels, "--imagenet"
+        steps = self.crops / (recipe.labeled_batch + recipe.unlabeled_batch)
+        student = "train-student", labels, "--teacher", teacher, "--pseudo", unmixed
+        plain = self.trained("student", steps, *student)
+        with_crowds = self.trained("crowds", steps, *student, "--synthetic", self.crowds(unmixed))
+        models = (teacher, "--no-unmix"), (plain, "--no-unmix"), (plain,), (with_crowds,)
+        return [
+            self.results.get(
+                f"{self.start} {self.seed} {arm} {test.name}",
+                lambda model=model: scores(test, "--model", *model),
             )
+            for arm, model in zip(ARMS, models, strict=True)
+        ]
 
-        def student(arm: str, *options: object) -> Scores:
-            batch = recipe.labeled_batch + recipe.unlabeled_batch
-            command = "train-student", labels, "--teacher", teacher, *options
-            return self.scored(arm, self.trained(arm, 1 - TEACHER_SHARE, batch, *command), test)
-
-        def with_synthesis(strategy: str) -> Scores:
-            how = "--strategy", strategy, "--seed", self.seed
-            moved = self.made(f"{strategy}.json", "augment", unmixed, *how)
-            drawing = "--model", gan, "--limit", SYNTHETIC_IMAGES, *self.seeded
-            drawn = self.made(f"{strategy}.h5", "synth", moved, *drawing)
-            return student(strategy, "--pseudo", unmixed, "--synthetic", drawn, "--gan", gan)
-
-        def alone() -> Scores:
-            return self.scored("supervised", supervised("supervised", 1), test)
-
-        arms = {"supervised": pool.submit(alone)}
-        teacher = supervised("teacher", TEACHER_SHARE)
-        labeling = "--model", teacher, "--poses", recipe.tta, *self.seeded
-        raw = self.made("pseudo.json", "pseudo", self.unlabeled, *labeling)
-        arms["pseudo"] = pool.submit(student, "pseudo", "--pseudo", raw, "--no-unmix")
-        unmixed = self.made("unmixed.json", "unmix", raw, "--device", self.device)
-        arms["unmix"] = pool.submit(student, "unmix", "--pseudo", unmixed)
-        contours = self.made("contours.h5", "contours", labels, unmixed)
-        gan = self.trained(
-            "gan", GENERATOR_SHARE, DEFAULT.gan_training.batch, "train-gan", contours
-        )
-        return arms | {strategy: pool.submit(with_synthesis, strategy) for strategy in STRATEGIES}
-
-    def scored(self, arm: str, model: Path, test: Path) -> Scores:
-        options = "--model", model, "--min-score", 0.05, "--device", self.device
-        plain = ["--no-unmix"] * (arm in WITHOUT_UNMIXING)
-        found = self.made(f"{arm}-{test.name}", "predict", test, *options, *plain)
-        return self.results.get(
-            f"{found.stem} scores",
-            lambda: {"all": scores(test, found), "severe": scores(test, found, "--severe")},
-        )
+    def crowds(self, outlines: Path) -> Path:
+        contours = self.made("contours.h5", "contours", self.labels, outlines)
+        steps = GENERATOR_SHARE * self.crops / DEFAULT.gan_training.batch
+        gan = self.trained("gan", steps, "train-gan", contours)
+        layouts = self.made("crowds.json", "augment", outlines, "--crowds", CROWDS)
+        return self.made("crowds.h5", "synth", layouts, "--model", gan, "--seed", self.seed)
 
 
 def main(
     data: DataArg,
-    crops: Annotated[int, typer.Option(help="For each arm.")] = 20_000,
+    crops: Annotated[int, typer.Option(help="For each student.")] = 2500,
     seeds: Annotated[int, typer.Option(min=2)] = 3,
-    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
-    jobs: Annotated[int, typer.Option(help="Arms that train at once.")] = 1,
-    test: Annotated[str, typer.Option(help="The file in DATA to score on.")] = "test.json",
+    jobs: Annotated[int, typer.Option(help="Trials that run at once.")] = 1,
+    test: Annotated[str, typer.Option(help="The file in DATA to score on.")] = "dev-61.json",
     work: Path = Path("results/ablation"),
 ) -> None:
     results = Results(work)
-    trials = [Trial(results, data, seed, crops, device) for seed in range(seeds)]
-    with ThreadPoolExecutor(jobs) as pool, ThreadPoolExecutor(jobs) as preparing:
-        started = list(preparing.map(lambda trial: trial.arms(pool, data / test), trials))
+    trials = [Trial(results, data, *each, crops) for each in product(STARTS, range(seeds))]
+    with ThreadPoolExecutor(jobs) as pool:
+        done = dict(zip(trials, pool.map(lambda t: t.arms(data / test), trials), strict=True))
 
-    def spread(arm: str, objects: str, *keys: str) -> str:
-        values = [sum(each[arm].result()[objects][key] for key in keys) for each in started]
+    def spread(start: str, arm: int, key: str) -> str:
+        values = [arms[arm][key] for trial, arms in done.items() if trial.start == start]
         return f"{mean(values):.1f} ± {stdev(values):.1f}"
 
     print_table(
-        ("Arm", *SCORE_NAMES.values(), "PM"),
+        ("Start", "Arm", *SCORE_NAMES.values()),
         (
-            [name, *(spread(arm, "all", key) for key in SCORE_NAMES), spread(arm, "all", *IN_PM)]
-            for arm, name in ARMS.items()
+            [start, name, *(spread(start, arm, key) for key in SCORE_NAMES)]
+            for start, (arm, name) in product(STARTS, enumerate(ARMS))
         ),
-    )
-    print_table(
-        ("On the severely overlapped", *(SCORE_NAMES[key] for key in IN_PM)),
-        ([name, *(spread(arm, "severe", key) for key in IN_PM)] for arm, name in ARMS.items()),
     )
 
 

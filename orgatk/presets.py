@@ -60,6 +60,8 @@ class MaskRCNNConfig:
     slot_homing: float = 4.0
     """How much the match favours, beside IoU, giving each slot its own part of the RoI."""
     min_existence: float = 0.1
+    judge_ellipses: bool = False
+    """Also ask the overlap judge about masks that are all but ellipses."""
     unmix_company: bool = True
     """Also decompose a mask that is right, when the count says that it has company."""
     redraw_children: bool = True
@@ -213,6 +215,7 @@ PAPER = Preset(
         box_nms_iou=0.5,
         slot_homing=0.0,
         min_existence=0.5,
+        judge_ellipses=True,
         unmix_company=False,
         redraw_children=False,
     ),

@@ -85,7 +85,8 @@ def revive_idle_units(model: MaskRCNN) -> None:
     ]
     for image in simulate_dataset(200, Request(256, varied=True).scene).images:
         shading = torch.from_numpy(PREPROCESSING.shading_of(image)).permute(2, 0, 1)[None]
-        model.detect(model.encode(shading.to(model.device)), (256, 256), min_score=1)
+        features = model.encode(shading.to(model.device))
+        model.detect(features, (256, 256), 1, shortest=torch.zeros(1, device=model.device))
     for hook in hooks:
         hook.remove()
     torch.manual_seed(0)

@@ -4,12 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
+import numpy as np
+
 from orgatk.data.dataset import Instance
 from orgatk.data.mask import Mask
 from orgatk.inference.engine import Encoded
 from orgatk.inference.nms import NMS_IOU, mask_nms
 from orgatk.models.soft_masks import SoftMasks
 
+LEAST_ELLIPTICITY = 0.98
+"""A mask this like an ellipse is one object, and is not worth the time to judge."""
 OVERRULING_GAIN = 0.1
 """Children that fit this much better together replace a mask that the judge passed."""
 
@@ -22,11 +27,12 @@ def decomposed(
     inherit_category: bool = False,
 ) -> list[list[Instance]]:
     """Each tile's instances, with children of at least `min_score` in place of merged masks."""
+    judges_all = encoded.model.config.judge_ellipses
     judged = [
         (tile, instance)
         for tile, each in enumerate(instances)
         for instance in each
-        if not instance.ignored
+        if not instance.ignored and (judges_all or _ellipticity(instance.mask) < LEAST_ELLIPTICITY)
     ]
     if not judged:
         return [list(each) for each in instances]
@@ -48,6 +54,13 @@ def decomposed(
         if _is_merged(parent, family := families.get(parent, []), chance, instances[tile])
     }
     return [_settled(each, merged) for each in instances]
+
+
+def _ellipticity(mask: Mask) -> float:
+    """1 for an ellipse, and less for any other shape (Rosin, 2003)."""
+    moments = cv2.moments(mask.pixels.view(np.uint8), binaryImage=True)
+    spread = moments["nu20"] * moments["nu02"] - moments["nu11"] ** 2
+    return 1 / (16 * np.pi**2 * spread) if spread > 0 else 1
 
 
 def _is_merged(

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+import torch
+
 from orgatk.choices import TAIL_SCORE
 from orgatk.data.dataset import Dataset, Image, Instance
 from orgatk.data.provenance import Provenance
@@ -111,7 +113,9 @@ def made_by(model: Segmenter, dataset: Dataset, threshold: float, min_score: flo
 
 
 def _detect(encoded: Encoded, min_score: float, pixel_threshold: float) -> list[list[Instance]]:
-    detections = encoded.model.detect(encoded.features, encoded.size, min_score)
+    model, shortest = encoded.model, torch.tensor([tile.shortest for tile in encoded.tiles])
+    shortest = shortest.to(model.device, non_blocking=True)
+    detections = model.detect(encoded.features, encoded.size, min_score, shortest)
     found: list[list[Instance]] = [[] for _ in encoded.tiles]
     for tile, instance in encoded.instances(detections, pixel_threshold):
         likely = instance.mask.area and instance.confidence >= min_score

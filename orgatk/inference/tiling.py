@@ -46,6 +46,11 @@ class Tile:
     most_area: float = math.inf
     """Of a find. One that fills a picture on a canvas is that picture's own outline."""
 
+    @property
+    def shortest(self) -> float:
+        """The length of the least object that it may own, in its own pixels."""
+        return self.lengths[0] / LENGTH_SLACK * float(np.hypot(*self.matrix[:2, 0]))
+
     def owns(self, mask: Mask) -> bool:
         """True for just one tile of an image."""
         return self._holds(mask, 0, 1)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from orgatk.models.device import Network
+from orgatk.models.fusing import fuse
 
 _FOLDED: WeakSet[nn.Module] = WeakSet()
 
@@ -32,6 +33,8 @@ def folded(network: Network) -> Network:
         if getattr(module, "gamma", None) is not None:
             _rescale(module.mlp.fc2, module.gamma, 0)
             module.gamma = None
+    if next(network.parameters()).is_cpu and torch.backends.mkldnn.is_available():
+        fuse(network)
     return network
 
 

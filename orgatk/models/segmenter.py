@@ -111,8 +111,13 @@ class Segmenter(nn.Module, ABC):
     def encode(self, shading: Tensor) -> Features: ...
 
     @abstractmethod
-    def detect(self, features: Features, /, size: tuple[int, int], min_score: float) -> Detections:
-        """The objects in images of this height and width. Some masks may repeat others."""
+    def detect(
+        self, features: Features, /, size: tuple[int, int], min_score: float, shortest: Tensor
+    ) -> Detections:
+        """The objects in images of this height and width. Some masks may repeat others.
+
+        `shortest` is (images,): the length under which objects are of no use, and may be skipped.
+        """
 
     def decompose(
         self, features: Features, size: tuple[int, int], masks: SoftMasks, min_score: float

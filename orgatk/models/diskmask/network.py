@@ -86,7 +86,9 @@ class DiskMask(Segmenter):
             pixel_pooler(shading, self.window),
         )
 
-    def detect(self, maps: Maps, size: tuple[int, int], min_score: float) -> Detections:
+    def detect(
+        self, maps: Maps, size: tuple[int, int], min_score: float, shortest: Tensor
+    ) -> Detections:
         found, real = self.capacities(self._detect, maps, size, min_score)
         return found[real]
 

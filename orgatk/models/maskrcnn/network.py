@@ -25,6 +25,8 @@ from orgatk.models.soft_masks import SoftMasks, grown, sides, soft_iou
 from orgatk.presets import MaskRCNNConfig
 
 CHILD_REFINEMENTS = 2
+PROPOSAL_SLACK, BOX_SLACK = 0.7, 0.9
+"""How short each may be, beside the mask that it leads to."""
 # The existence from which a child keeps its full score. It is low because an object between two
 # slots' homes shares its existence between them.
 SURE_IF_MERGED, SURE_IF_COMPANY = 0.2, 0.5
@@ -88,8 +90,10 @@ class MaskRCNN(Segmenter):
     def forward(self, batch: Targets) -> dict[str, Tensor]:
         return losses_of(self, batch)
 
-    def detect(self, features: Features, size: tuple[int, int], min_score: float) -> Detections:
-        found, real = self.capacities(self._detect, features, size, min_score)
+    def detect(
+        self, features: Features, size: tuple[int, int], min_score: float, shortest: Tensor
+    ) -> Detections:
+        found, real = self.capacities(self._detect, features, size, min_score, shortest)
         return found[real]
 
     def decompose(
@@ -104,10 +108,17 @@ class MaskRCNN(Segmenter):
         return Decomposition(result.merged[:count], result.children[kept], result.parents[kept])
 
     def _detect(
-        self, capacity: Capacity, features: Features, size: tuple[int, int], min_score: float
+        self,
+        capacity: Capacity,
+        features: Features,
+        size: tuple[int, int],
+        min_score: float,
+        shortest: Tensor,
     ) -> tuple[Detections, Tensor]:
         """Detections, and which of them are real."""
-        proposals, proposed = self.proposer.propose(features.anchor_scores, size, capacity)
+        proposals, proposed = self.proposer.propose(
+            features.anchor_scores, size, PROPOSAL_SLACK * shortest, capacity
+        )
         count, width = proposed.shape
         places, real = capacity.rows("proposals", proposed.flatten())
         boxes, images = proposals.flatten(0, 1)[places], places // max(width, 1)
@@ -115,7 +126,9 @@ class MaskRCNN(Segmenter):
         scores, classes = logits.sigmoid().max(1)
         boxes = box_ops.clipped(box_ops.decode_deltas(boxes, offsets), size)
 
-        likely = real & (scores >= min_score)
+        likely = (
+            real & (scores >= min_score) & (sides(boxes).amax(1) >= BOX_SLACK * shortest[images])
+        )
         own = likely & (images == torch.arange(count, device=images.device)[:, None])
         rows, real = capacity.rows("boxes", own)
         kept = exact_nms(

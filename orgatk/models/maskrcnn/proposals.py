@@ -12,6 +12,7 @@ from orgatk.models.device import constant
 from orgatk.models.maskrcnn import boxes as box_ops
 from orgatk.models.maskrcnn.nms import exact_nms, matrix_nms
 from orgatk.models.maskrcnn.targets import Targets
+from orgatk.models.soft_masks import sides
 from orgatk.presets import MaskRCNNConfig
 
 NMS_IOU = 0.7
@@ -62,13 +63,14 @@ class ProposalNetwork(nn.Module):
         return AnchorScores(torch.cat(anchors), joined[..., 0], joined[..., 1:])
 
     def propose(
-        self, scores: AnchorScores, size: tuple[int, int], capacity: Capacity
+        self, scores: AnchorScores, size: tuple[int, int], shortest: Tensor, capacity: Capacity
     ) -> tuple[Tensor, Tensor]:
         """(images, n, 4) boxes, and which are proposed, for inference."""
         boxes, logits = self._candidates(scores, size)
         likely = logits.sigmoid() >= self.config.min_objectness
         count = capacity.size("candidates", likely.sum(1).max(), likely.shape[1])
         boxes, logits, likely = boxes[:, :count], logits[:, :count], likely[:, :count]
+        likely = likely & (sides(boxes).amax(2) >= shortest[:, None])
         kept = exact_nms(boxes, logits, likely, NMS_IOU, capacity, "proposal rounds")
         return boxes, kept & (kept.cumsum(1) <= self._most(size))
 
