@@ -179,7 +179,7 @@ class Preset:
 
 DEFAULT = Preset(
     "default",
-    MaskRCNNConfig(dropout=0.4, tiny_side=16),
+    MaskRCNNConfig(dropout=0.4, tiny_side=16, min_objectness=0.12),
     SegmenterTraining(crops_per_object=32),
     GeneratorConfig(),
     GanTraining(),
@@ -287,7 +287,7 @@ PAPER_DISKMASK = replace(
 
 FOR_BUILTIN = replace(
     DEFAULT,
-    segmenter=MaskRCNNConfig(tiny_side=16),
+    segmenter=MaskRCNNConfig(tiny_side=16, min_objectness=0.12),
     training=SegmenterTraining(
         backbone_rate_factor=0.3,
         teacher_batch=3,

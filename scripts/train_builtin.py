@@ -100,7 +100,6 @@ def revive_idle_units(model: MaskRCNN) -> None:
 def install(model: Segmenter, steps: int) -> None:
     assert isinstance(model, MaskRCNN)
     revive_idle_units(model.eval())
-    model.config = DEFAULT.segmenter  # With the dropout that training on a few labels needs.
     record = TrainingRecord(DEFAULT.name, steps=steps)
     model.card = replace(
         model.card,

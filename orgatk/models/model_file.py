@@ -12,13 +12,14 @@ import safetensors.torch
 import torch
 
 from orgatk import __version__
-from orgatk.builtin import located
+from orgatk.builtin import BUILTIN, located
 from orgatk.errors import OrgatkError
 from orgatk.models.card import Card, as_tuples
 from orgatk.models.device import on_device
 from orgatk.models.header import FORMAT_VERSION, HEADER_KEY, read_header, reference
 from orgatk.models.segmenter import Segmenter
 from orgatk.outputs.atomic import write_whole
+from orgatk.presets import DEFAULT
 
 
 def segmenter_class(architecture: str) -> type[Segmenter]:
@@ -46,6 +47,8 @@ def load_segmenter(path: Path | str, device: torch.device | str = "cpu") -> Segm
     with loading(path := Path(path), "segmenter") as (header, weights):
         architecture = segmenter_class(header["architecture"])
         config = architecture.config_type(**as_tuples(header["config"]))
+        if path == BUILTIN:  # So that the preset can be tuned without shipping new weights.
+            config = DEFAULT.segmenter
         model = architecture(config, Card.parse(header))
         model.load_state_dict(weights)
     model.file = reference(path)

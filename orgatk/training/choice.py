@@ -16,9 +16,10 @@ BLEND_CREDIT = 1.0
 """What blending usually gains, in mAP, on images that neither model has seen."""
 LEAST_AGREEMENT = 70.0
 """The F1 of a student against its teacher's finds, under which it has collapsed."""
-START_SHARES = 0.3, 0.8
-"""The share that a good start keeps in a teacher's weights, with many labels and with none."""
+LEAST_START_SHARE = 0.3
+"""The share that a good start keeps in a teacher's weights, however many labels there are."""
 FEW_OBJECTS = 30
+"""With so many, the labels and a good start count alike."""
 RETREATS = 0.85, 0.97, 1.0
 
 
@@ -39,8 +40,8 @@ def anchored(tuned: Trial, start: Segmenter, objects: int) -> Trial:
     """
     before = tuned.of(start)
     fit = min(before.map / max(tuned.map, 1), 1)
-    least, most = START_SHARES
-    share = fit**2 * (least + (most - least) * FEW_OBJECTS / (FEW_OBJECTS + objects))
+    scarcity = FEW_OBJECTS / (FEW_OBJECTS + objects)
+    share = fit * (scarcity + (1 - scarcity) * fit * LEAST_START_SHARE)
     blend = tuned.of(blended(tuned.model, start, share))
     best = max(blend, tuned, key=lambda trial: trial.map) if tuned.held_out else blend
     if best.map >= before.map - BLEND_CREDIT:

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 import scipy.optimize
 import torch
-from torchvision.ops import nms, roi_align
+from torchvision.ops import roi_align
 
 from orgatk.data.dataset import ORGANOID
 from orgatk.models.card import Card
 from orgatk.models.maskrcnn.network import MaskRCNN
-from orgatk.models.maskrcnn.nms import _sparse_nms
 from orgatk.models.maskrcnn.unmixing import best_match
 from orgatk.models.nested import mapped
 from orgatk.models.pix2pixhd import Discriminators, Generator
@@ -96,12 +95,3 @@ def test_paper_has_the_papers_architecture():
     assert sum(p.numel() for p in discriminators.parameters()) == pytest.approx(
         3 * 2.77e6, rel=1e-2
     )
-
-
-def test_sparse_nms_keeps_the_boxes_that_torchvision_does():
-    torch.manual_seed(0)
-    corners, scores = 300 * torch.rand(3000, 2), torch.rand(3000)
-    boxes, wanted = torch.cat([corners, corners + 10 + 50 * torch.rand(3000, 2)], 1), scores > 0.1
-    expected = wanted.nonzero()[nms(boxes[wanted], scores[wanted], 0.6), 0]
-    kept = _sparse_nms(boxes, scores, wanted, 0.6).nonzero()[:, 0]
-    assert kept.tolist() == sorted(expected.tolist()) and len(kept) < 2500

@@ -78,7 +78,7 @@ def test_no_shape_or_branch_of_a_step_depends_on_a_value(name):
 def test_no_shape_or_branch_of_a_prediction_depends_on_a_value(name):
     model, shading = objective_of(name).average, torch.randn(2, 1, SIDE, SIDE)
     features, size = model.encode(shading), (SIDE, SIDE)
-    calls = [(model._detect, (features, size, 0.05))]
+    calls = [(model._detect, (features, size, 0.05, *[torch.zeros(2)] * model.unmixes))]
     if model.unmixes:
         masks = SoftMasks.of([(disc(30, 30, 9), np.eye(3), 0)], *size)
         calls += [(model._decompose, (features.pool, size, masks, torch.ones(1).bool(), 0.05))]
@@ -135,7 +135,7 @@ def test_recorded_predictions_equal_plain_ones_as_wells_fill_up(device):
         model.capacities = capacities
         shading = torch.from_numpy(model.card.preprocessing.shading_of(well)).to(device)
         features = capacities.launch(model.encode, shading.permute(2, 0, 1)[None])
-        found = model.detect(features, (side, side), 0.05)
+        found = model.detect(features, (side, side), 0.05, torch.zeros(1, device=device))
         if not len(found.scores):
             return tensors_of(found)
         return tensors_of((found, model.decompose(features, (side, side), found.masks, 0.05)))

@@ -4,13 +4,10 @@ import torch
 from torch import Tensor
 from torchvision.ops import batched_nms
 
-from orgatk.geometry.overlap import meeting_boxes
 from orgatk.models.capacity import Capacity, FixedCapacity
 from orgatk.models.maskrcnn import boxes as box_ops
-from orgatk.models.soft_masks import grown
 
 ROUNDS = 8
-MOST_COMPARED_IN_FULL = 1500
 PAIRS_AT_ONCE, CPU_PAIRS_AT_ONCE = 1 << 26, 1 << 19
 
 
@@ -52,29 +49,9 @@ def exact_nms(
 
 
 def _greedy_nms(boxes: Tensor, scores: Tensor, wanted: Tensor, iou: float) -> Tensor:
-    if boxes.is_cpu and wanted.sum(1).max() > MOST_COMPARED_IN_FULL:
-        return torch.stack(
-            [_sparse_nms(*each, iou) for each in zip(boxes, scores, wanted, strict=True)]
-        )
     image, rank = wanted.nonzero().unbind(1)
     best = batched_nms(boxes[image, rank], scores[image, rank], image, iou)
     return torch.zeros_like(wanted).index_put_((image[best], rank[best]), wanted.new_ones(()))
-
-
-def _sparse_nms(boxes: Tensor, scores: Tensor, wanted: Tensor, iou: float) -> Tensor:
-    """For one image. Boxes that agree so well meet in their middles, so few pairs are compared."""
-    order = scores.argsort(descending=True, stable=True)
-    order = order[wanted[order]]
-    ranked = boxes[order]
-    middles = grown(ranked, -iou / 2)
-    cells = torch.cat([middles[:, :2].floor(), middles[:, 2:].ceil()], 1).long().numpy()
-    better, worse = map(torch.from_numpy, meeting_boxes(cells, cells))
-    better, worse = better[better < worse], worse[better < worse]
-    rivals = box_ops.ious(ranked[better, None], ranked[worse, None]).flatten() > iou
-    better, worse, kept = better[rivals], worse[rivals], torch.ones(len(order), dtype=torch.bool)
-    while not torch.equal(kept, now := torch.ones_like(kept).index_fill(0, worse[kept[better]], 0)):
-        kept = now
-    return torch.zeros_like(wanted).index_fill(0, order[kept], 1)
 
 
 def _any(covered: Tensor, kept: Tensor) -> Tensor:
