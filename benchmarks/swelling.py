@@ -29,7 +29,7 @@ def main(
     masks = results.made("masks.json", "convert", data / "masks")
     found = results.made("found.json", "predict", data / "images", "--min-score", TAIL_SCORE)
     tracks = results.made("tracks.json", "track", found, "--pattern", PATTERN)
-    cases = {
+    cases: dict[str, list[object]] = {
         "CellProfiler's masks": [masks],
         "The built-in model's finds": [found],
         "Its tracks": [tracks],

@@ -145,7 +145,7 @@ def _relative_to(
             each,
             status=status,
             is_control=each.well in controls,
-            control_value=value,
+            control_value=float(value),
             control_folds=folds,
         )
 
