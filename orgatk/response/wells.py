@@ -122,7 +122,7 @@ def _sites(members: Sequence[tuple[Image, Fields]]) -> list[Site]:
         site = sites[tuple(map(fields.get, SITE_FIELDS))]
         if (other := site.setdefault(image.moment.time if image.moment else 0, image)) is not image:
             raise OrgatkError(
-                f"{other.name} and {image.name} show the same well, {fields['well']}, at the same "
+                f"{other.title} and {image.title} show the same well, {fields['well']}, at one "
                 "time. Remove one, or give --pattern a group `site` or `plate` to tell them apart."
             )
     return list(sites.values())
@@ -138,7 +138,7 @@ def _require_same_well(*pair: tuple[Image, Fields]) -> None:
                 else "Call that group `site` to sum them, or `plate` to keep them apart."
             )
             raise OrgatkError(
-                f"{first.name} and {second.name} are of one well, but differ in {key}. {remedy}"
+                f"{first.title} and {second.title} are of one well, but differ in {key}. {remedy}"
             )
 
 
