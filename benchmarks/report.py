@@ -53,6 +53,7 @@ def seconds_in_browser(report: Path) -> list[float]:
     seconds = []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(0)
         for action in (lambda page: page.goto(report.absolute().as_uri()), *ACTIONS.values()):
             started = time.monotonic()
             action(page)
