@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from orgatk.cli.app import invoke
 
-WINDOW = {"width": 1100, "height": 660}
+WINDOW = {"width": 1200, "height": 680}
 COMMANDS = (
     "simulate -o {0} --frames 5 --ec50 0.5 --shift 0 --size 320",
     "report {0}/all.json --layout {0}/layout.csv --interval 24h -o {0}/report.html",
@@ -24,7 +24,9 @@ def screenshots(report: Path) -> list[bytes]:
         page = browser.new_page(viewport=WINDOW)
         page.goto(report.as_uri())
         page.select_option("#by", "dose")
+        page.fill("#time", "4")
         overview = page.screenshot()
+        page.click("#all-times")
         page.locator("main .pictures").nth(3).click(position={"x": 2, "y": 2})
         page.locator("#stage path[data-id]").nth(2).click(force=True)
         page.check("#ids")

@@ -49,7 +49,7 @@ function boxPlot({ name, of, whole, valuesOf }, groups, groupName, leastWidth) {
   const x = { name: groupName, low: -0.5, high: boxes.length - 0.5, ticks };
   const tops = boxes.filter(({ values }) => values.length).map(({ values }) => quantile(values, 0.95));
   const y = roundAxis(name, 0, highest([0, ...tops]), { whole });
-  const slot = 8 + 7 * highest(ticks.map(([, text]) => text.length));
+  const slot = 6 + 6.5 * highest(ticks.map(([, text]) => text.length));
   const width = Math.max(leastWidth, MARGIN.left + MARGIN.right + slot * boxes.length);
   return chart({ width, height: 170, x, y, label: name }, (toX, toY) => boxes.map(({ group, values }, n) => {
     if (!values.length) return null;

@@ -34,10 +34,10 @@ function shadow(objects) {
   return svg("path", { d: solid.map(({ path }) => path).join(""), class: "shadow" });
 }
 
-/** Shows where a sought or selected object is, however small. */
-function ring({ box }, margin) {
-  const [cx, cy] = centreOf(box), reach = Math.hypot(box[2] - box[0], box[3] - box[1]) / 2;
-  return svg("circle", { class: "ring", cx, cy, r: reach + margin });
+/** Shows where a sought or selected object is, however small. A circle would pass for an outline. */
+function marker({ box: [left, top, right, bottom] }, margin) {
+  const width = right - left + 2 * margin, height = bottom - top + 2 * margin;
+  return svg("rect", { class: "marker", x: left - margin - 0.5, y: top - margin - 0.5, width, height });
 }
 
 /** A sought or selected find is drawn even when it is under the threshold. */
@@ -52,7 +52,7 @@ function marksOver(image, details, selectedId) {
       svg("path", { d: details.ignored, class: "ignored" }),
       shadow(objects),
       objects.map((object) => outline(object, isMarked(object))),
-      finds.filter(isMarked).map((o) => ring(o, o.find.id === selectedId ? 4 : image.size[0] / 40)),
+      finds.filter(isMarked).map((o) => marker(o, o.find.id === selectedId ? 4 : image.size[0] / 40)),
     ],
     state.ids && finds.filter((o) => o.verdict !== "under" || isMarked(o)).map(label));
 }
