@@ -138,7 +138,7 @@ def image_files(paths: Sequence[Path]) -> list[Path]:
 
 def unlabeled_images(files: Iterable[Path], root: Path, asked: View = WHOLE) -> Iterator[Image]:
     """One for each scene and time point. Files that hold one source between them count once."""
-    chooser, done, left_out = Chooser(asked), set[Path](), []
+    chooser, done, left_out = Chooser(asked), set[Path](), list[str]()
     for path in (file for file in files if file not in done):
         name, file = path.relative_to(root).as_posix(), ImageFile(path, asked)
         try:

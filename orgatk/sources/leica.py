@@ -56,7 +56,7 @@ def _scenes(image: LifImageABC) -> Iterator[Scene]:
         for axis in sizes
         if axis not in ("Y", "X", "S", TILES)
     }
-    places = {axis: image.coords.get(axis, ()) for axis in ("X", "Y", TIME)}
+    places = {axis: image.coords.get(axis, np.empty(0)) for axis in ("X", "Y", TIME)}
     steps = {axis: abs(float(at[1] - at[0])) for axis, at in places.items() if len(at) > 1}
     described = image.xml_element.iterfind("Data/Image/ImageDescription/Channels/*")
     channels = [each.get("NameOfMeasuredQuantity") or each.get("LUTName", "") for each in described]

@@ -28,7 +28,7 @@ def open_source(path: Path, closing: ExitStack) -> Source:
     # Given a plain file, nd2 maps it into memory, where each plane that was read would stay.
     handle, spare = closing.enter_context(FileHandle(path)), iter(UNNAMED)
     with parsing_header("ND2"):
-        file = closing.enter_context(nd2.ND2File(handle))
+        file = closing.enter_context(nd2.ND2File(handle))  # type: ignore[arg-type]
         sizes = dict(file.sizes)
     loops = {axis: size for axis, size in sizes.items() if axis not in "CYXS"}
     letters = {a: a if a in (TIME, DEPTH, STAGE) else next(spare) for a in loops}

@@ -15,7 +15,7 @@ TYPES = {"time": TIME, "channel": CHANNEL}
 
 
 def open_source(path: Path) -> Source:
-    root = zarr.open(zarr.storage.LocalStore(path, read_only=True), mode="r")
+    root: Any = zarr.open(zarr.storage.LocalStore(path, read_only=True), mode="r")
     about = _about(root)
     if "multiscales" in about:
         scenes = [_scene(root)]

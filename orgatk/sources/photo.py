@@ -1,5 +1,6 @@
 """PNG, JPEG and BMP files, which hold one plane."""
 
+from collections.abc import Callable
 from typing import BinaryIO
 
 import imagecodecs
@@ -13,7 +14,11 @@ from PIL.PngImagePlugin import PngImageFile
 from orgatk import limits
 from orgatk.sources.source import Position, Scene, Source
 
-READERS = {b"\x89PNG": PngImageFile, b"\xff\xd8\xff": JpegImageFile, b"BM": BmpImageFile}
+READERS: dict[bytes, Callable[[BinaryIO], PIL.Image.Image]] = {
+    b"\x89PNG": PngImageFile,
+    b"\xff\xd8\xff": JpegImageFile,
+    b"BM": BmpImageFile,
+}
 
 
 def open_picture(file: BinaryIO) -> PIL.Image.Image:
