@@ -8,7 +8,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orgatk import limits
-from orgatk.data.dataset import ORGANOID, Category, Dataset, Image, Instance, Status, category_key
+from orgatk.data.dataset import (
+    ORGANOID,
+    Category,
+    Dataset,
+    Image,
+    Instance,
+    Pixels,
+    Status,
+    category_key,
+)
 from orgatk.data.mask import Mask
 from orgatk.data.view import WHOLE, View
 from orgatk.errors import OrgatkError
@@ -25,6 +34,7 @@ from orgatk.progress import track
 from orgatk.sources import folder
 from orgatk.sources.images import EncodedImage, ImageFile, ImageSource
 from orgatk.sources.opening import SUFFIXES
+from orgatk.sources.recorded import Recorded
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +61,15 @@ class Paired:
     pixels: ImageSource
     sheets: list[Sheet]
     exists: bool
+    fingerprint: str | None = None
+    """That of `pixels`, where it has been checked already."""
+
+    def seen_as(self, view: View) -> Pixels:
+        """A stitched well takes seconds to decode, so what is known of it is kept."""
+        file = self.pixels.seen_as(view)
+        if not self.fingerprint or view != self.pixels.view:
+            return file
+        return Recorded(file, self.fingerprint, file.checksum(), file.pixel_size(), file.interval())
 
 
 def assemble(sheets: Sequence[Sheet], source: Path, hints: Hints, empty_is_known: bool) -> Dataset:
@@ -113,7 +132,13 @@ def _originals(
     if not (root := root_of_originals(stamps, source, hints.images)):
         return None
     pairs = [
-        Paired(stamp.image, pixels_in(root)(stamp.image, stamp.image_view), [sheet], True)
+        Paired(
+            stamp.image,
+            pixels_in(root)(stamp.image, stamp.image_view),
+            [sheet],
+            True,
+            stamp.fingerprint,
+        )
         for sheet, (_, stamp) in zip(sheets, stamps, strict=True)
         if stamp
     ]
@@ -232,8 +257,7 @@ def _images(
         instances = tuple(i for o in own for i in _instances(o, ids, scores.get(o.mask)))
         known = instances or stamp or (empty_is_known and not +pair.sheets[0].left_out)
         status = Status.PREDICTED if predicted else Status.LABELED if known else Status.UNANNOTATED
-        pixels = pair.pixels.seen_as(view)
-        image = Image(pair.name, *size, pixels, instances, status, view=view)
+        image = Image(pair.name, *size, pair.seen_as(view), instances, status, view=view)
         yield image.without_labels() if only_boxes else image
 
 
