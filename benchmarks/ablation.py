@@ -12,8 +12,8 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.few_labels import DataArg
 from benchmarks.harness import SCORE_NAMES, Results, print_table, scores
-from benchmarks.m_orgaquant import DataArg
 from orgatk.presets import DEFAULT
 
 STARTS = {"builtin": (), "imagenet": ("--imagenet",)}

@@ -7,9 +7,9 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from benchmarks.few_labels import DataArg
 from benchmarks.harness import Results, print_table
 from benchmarks.inputs import plate
-from benchmarks.m_orgaquant import DataArg
 from orgatk.data.dataset import Image
 from orgatk.formats.datasets import read_dataset
 from orgatk.metrics.matching import HIT_IOU, Comparison

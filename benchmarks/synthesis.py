@@ -8,8 +8,8 @@ from typing import Annotated, Any, get_args
 
 import typer
 
+from benchmarks.few_labels import DataArg
 from benchmarks.harness import Results, Timing, orgatk, print_table, steady
-from benchmarks.m_orgaquant import DataArg
 from orgatk.choices import Style
 
 

@@ -19,7 +19,7 @@ class Limit:
 
     minutes: float | None = None
     steps: int | None = None
-    started: float = field(default_factory=time.monotonic)
+    started: float = field(default_factory=lambda: time.monotonic())
 
     def or_else(self, steps: int | None, minutes: float) -> "Limit":
         """This limit if one was given, else `steps` if the preset has them, else `minutes`."""

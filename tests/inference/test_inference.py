@@ -39,12 +39,19 @@ def test_a_higher_min_score_only_cuts_the_same_result(project, teacher):
 
 
 def test_tiled_equals_untiled(teacher, monkeypatch):
+    monkeypatch.setattr("orgatk.models.device.has_bf16", lambda _: False)
     field = dataset_of(image_of([], pixels=draw_field(Scene(512, 25), np.random.default_rng(0))[0]))
-    whole = predict_dataset(field, teacher)
-    monkeypatch.setattr(tiling, "TILE", 384)
-    monkeypatch.setattr(tiling, "MARGINS", (64, 64))
+    whole = predict_dataset(field, teacher, 0.3).objects
+    monkeypatch.setattr(tiling, "TILE", 448)
+    monkeypatch.setattr(tiling, "MARGINS", (96, 96))
     assert len(tiling.tiles_of(field.images[0], teacher.card.preprocessing)[0]) > 4
-    assert evaluate(whole, predict_dataset(field, teacher)).scores["f1"] > 95
+    tiled = predict_dataset(field, teacher, 0.3).objects
+    for these, those in (whole, tiled), (tiled, whole):
+        sure = [i for i in these if i.score > 0.5]
+        iou = ious([i.mask for i in sure], [i.mask for i in those])
+        assert len(sure) > 15 and iou.max(1).min() > 0.95
+        twins = [those[index].score for index in iou.argmax(1)]
+        assert twins == pytest.approx([i.score for i in sure], abs=0.05)
 
 
 def test_another_magnification_needs_only_its_diameter(cli, project, teacher):
