@@ -4,14 +4,17 @@ _orgatk() {
     local flags values=paths
     case ${COMP_WORDS[1]} in
         info)
-            flags=" --help"
+            flags="--json --pattern --skip-bad --help"
             case $previous in
+                --pattern) values="" ;;
             esac ;;
         pick)
-            flags="-o --output -n --count --crop --model --channel --plane --pattern --force --skip-bad --seed --device --images --help"
+            flags="-o --output -n --count --crop --model --to --no-draft --diameter --channel --plane --pattern --force --skip-bad --seed --device --images --help"
             case $previous in
                 -n|--count) values="" ;;
                 --crop) values="" ;;
+                --to) values="isat labelme imagej geojson" ;;
+                --diameter) values="" ;;
                 --channel) values="" ;;
                 --plane) values="" ;;
                 --pattern) values="" ;;
@@ -48,35 +51,66 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         track)
-            flags=" --help"
+            flags="-o --output --pattern --times --interval --min-score --max-gap --max-shift --force --skip-bad --images --help"
             case $previous in
+                --pattern) values="" ;;
+                --times) values="" ;;
+                --interval) values="" ;;
+                --min-score) values="" ;;
+                --max-gap) values="" ;;
+                --max-shift) values="" ;;
             esac ;;
         measure)
-            flags="-o --output --per-image --by --pattern --pixel-size --exclude-border --skip-bad --images --help"
+            flags="-o --output --per-image --by --average --pattern --layout --times --interval --pixel-size --intensity-channel --intensity-plane --min-score --min-area --max-area --min-focus --exclude-border --largest --skip-bad --images --help"
             case $previous in
                 --by) values="" ;;
+                --average) values="" ;;
                 --pattern) values="" ;;
+                --times) values="" ;;
+                --interval) values="" ;;
                 --pixel-size) values="" ;;
+                --intensity-channel) values="" ;;
+                --intensity-plane) values="" ;;
+                --min-score) values="" ;;
+                --min-area) values="" ;;
+                --max-area) values="" ;;
+                --min-focus) values="" ;;
             esac ;;
         response)
-            flags=" --help"
-            case $previous in
-            esac ;;
-        report)
-            flags="-o --output --truth --pattern --pixel-size --force --skip-bad --images --help"
+            flags="-o --output --layout --pattern --control --readout --quantity --organoids --by --times --interval --pixel-size --min-score --min-area --max-area --min-focus --exclude-border --largest --force --skip-bad --images --help"
             case $previous in
                 --pattern) values="" ;;
+                --control) values="" ;;
+                --readout) values="auc fold final" ;;
+                --quantity) values="area count" ;;
+                --organoids) values="auto all followed" ;;
+                --by) values="" ;;
+                --times) values="" ;;
+                --interval) values="" ;;
+                --pixel-size) values="" ;;
+                --min-score) values="" ;;
+                --min-area) values="" ;;
+                --max-area) values="" ;;
+                --min-focus) values="" ;;
+            esac ;;
+        report)
+            flags="-o --output --truth --min-score --pattern --times --interval --layout --pixel-size --full-size --no-ids --force --skip-bad --images --help"
+            case $previous in
+                --min-score) values="" ;;
+                --pattern) values="" ;;
+                --times) values="" ;;
+                --interval) values="" ;;
                 --pixel-size) values="" ;;
             esac ;;
         eval)
-            flags="--model --min-score --severe --json --picture --no-unmix --diameter --skip-bad --device --images --help"
+            flags="--model --min-score --severe --json --picture --per-image --no-unmix --diameter --skip-bad --device --images --help"
             case $previous in
                 --min-score) values="" ;;
                 --diameter) values="" ;;
                 --device) values="" ;;
             esac ;;
         convert)
-            flags="-o --output --to --from --images --size --channel --plane --empty --accept --force --skip-bad --help"
+            flags="-o --output --to --from --images --size --channel --plane --empty --min-score --accept --force --skip-bad --help"
             case $previous in
                 --to) values="isat labelme imagej geojson yolo labels" ;;
                 --from) values="coco isat labelme imagej geojson yolo labels label-studio masks images" ;;
@@ -84,6 +118,7 @@ _orgatk() {
                 --channel) values="" ;;
                 --plane) values="" ;;
                 --empty) values="" ;;
+                --min-score) values="" ;;
             esac ;;
         split)
             flags="-o --output --labeled --val --test --group-by --force --seed --images --help"
@@ -147,9 +182,10 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         augment)
-            flags="--strategy -o --output --force --seed --images --help"
+            flags="--strategy --crowds -o --output --force --seed --images --help"
             case $previous in
                 --strategy) values="none S R T SR ST RT SRT" ;;
+                --crowds) values="" ;;
                 --seed) values="" ;;
             esac ;;
         synth)
@@ -180,7 +216,7 @@ _orgatk() {
                 --device) values="" ;;
             esac ;;
         simulate)
-            flags="-o --output -n --count --size --objects --overlap --diameter --kind --optics --messy --varied --color --force --seed --help"
+            flags="-o --output -n --count --size --objects --overlap --diameter --kind --optics --messy --varied --color --frames --shift --growth --ec50 --force --seed --help"
             case $previous in
                 -n|--count) values="" ;;
                 --size) values="" ;;
@@ -189,6 +225,10 @@ _orgatk() {
                 --diameter) values="" ;;
                 --kind) values="cystic dense budded loose spheroid" ;;
                 --optics) values="brightfield oblique phase fluorescence" ;;
+                --frames) values="" ;;
+                --shift) values="" ;;
+                --growth) values="" ;;
+                --ec50) values="" ;;
                 --seed) values="" ;;
             esac ;;
         download)

@@ -16,7 +16,7 @@ from orgatk.api.instances import UNNAMED, Instances
 from orgatk.api.model import Model
 from orgatk.choices import Architecture, Morphology, Optics, PresetName
 from orgatk.data.dataset import Dataset, Image
-from orgatk.data.tracks import Moment
+from orgatk.data.tracks import MAX_GAP, Moment
 from orgatk.errors import ArgumentError
 from orgatk.formats.datasets import write_dataset
 from orgatk.metrics.pairing import scorable
@@ -124,7 +124,11 @@ def score(truth: Labels, found: Labels, *, min_score: float | None = None) -> di
 
 
 def track(
-    frames: Iterable[Instances | ArrayLike], *, times: Sequence[float] | None = None
+    frames: Iterable[Instances | ArrayLike],
+    *,
+    times: Sequence[float] | None = None,
+    max_gap: int = MAX_GAP,
+    max_shift: float | None = None,
 ) -> list[Instances]:
     """Give each organoid of a time-lapse one id, in `track_ids`, as `orgatk track` does.
 
@@ -132,6 +136,9 @@ def track(
         frames: The objects at each time, in order: `Instances`, or label images. Finds under the
             model's threshold are kept only where they continue a sure track.
         times: When each frame was taken, in any one unit. Without it, they are evenly spaced.
+        max_gap: The most frames in a row in which an organoid may be missing.
+        max_shift: The farthest that the plate may move between frames, in pixels. Without it, a
+            third of the field's longer side.
 
     >>> import orgatk
     >>> first = orgatk.simulate(size=192, objects=6).to_labels()
@@ -154,7 +161,7 @@ def track(
         replace(image, moment=Moment("frames", float(time)))
         for image, time in zip(dataset.images, times, strict=True)
     )
-    return each_of(track_dataset(dataset.with_images(timed)).confident())
+    return each_of(track_dataset(dataset.with_images(timed), max_gap, max_shift).confident())
 
 
 def simulate(

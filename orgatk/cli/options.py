@@ -117,7 +117,8 @@ ChannelOpt = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="The channel to use, counted from 0.")
 ]
 PlaneOpt = Annotated[
-    str | None, plane_option("The plane of a stack, counted from 0, or a projection. Without it: focus.")
+    str | None,
+    plane_option("The plane of a stack, counted from 0, or a projection. Without it: focus."),
 ]
 PatternOpt = Annotated[
     re.Pattern | None,

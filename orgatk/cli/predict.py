@@ -12,7 +12,8 @@ def predict(
     min_score: Annotated[
         float | None,
         opt.share_option(
-            "The lowest score kept. Without it: the model's. mAP needs 0.05.", "SCORE"
+            "The lowest score kept. Without it: the model's. mAP and mending tracks need 0.05.",
+            "SCORE",
         ),
     ] = None,
     poses: opt.PosesOpt = 1,

@@ -52,7 +52,7 @@ def track_scores(
 
 
 def _tracks(points: Iterable[tuple[str, Instance]]) -> set[tuple[int, ...]]:
-    """Each track as the places in the list of its points. Other tools count from 1 in each series."""
+    """Each track as the places of its points in the list. Other tools number each series anew."""
     tracks = defaultdict(list)
     for place, (series, instance) in enumerate(points):
         if instance.track:

@@ -3,7 +3,8 @@ import pytest
 
 from orgatk.data.dataset import Instance
 from orgatk.errors import OrgatkError
-from orgatk.geometry.overlap import SEVERE_SHARE, overlapped_shares
+from orgatk.geometry.cover import overlapped_shares
+from orgatk.geometry.sheets import table_of
 from orgatk.synthesis.crowds import crowded_layouts
 from orgatk.training.crops import Crop, add_crowd
 from tests.helpers import dataset_of, disc, image_of
@@ -18,8 +19,8 @@ def test_lone_objects_give_small_layouts_full_of_overlaps_and_rare_sizes():
     common = [disc(30 + 40 * column, 30 + 40 * row, 10) for row in range(3) for column in range(20)]
     layouts = crowded_layouts(field_of([*common, disc(200, 300, 24)]), 30)
     assert len(layouts.images) == 30 and max(image.width for image in layouts.images) < 200
-    shares = [overlapped_shares([i.mask for i in image.objects]) for image in layouts.images]
-    assert np.mean(np.concatenate(shares) > SEVERE_SHARE) > 0.3
+    shares = [overlapped_shares(table_of(image.objects, image)) for image in layouts.images]
+    assert np.mean(np.concatenate(shares) > 1 / 3) > 0.3
     assert np.mean([i.mask.diameter > 32 for i in layouts.objects]) > 2 / 61
 
 

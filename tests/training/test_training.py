@@ -14,7 +14,7 @@ from orgatk.geometry.warp import translation, warp_mask
 from orgatk.inference.predict import predict_dataset
 from orgatk.models.card import Card
 from orgatk.models.model_file import load_segmenter, save_segmenter
-from orgatk.presets import DEFAULT, PAPER
+from orgatk.presets import PAPER
 from orgatk.synthesis.painter import PaintedImage, load_painter
 from orgatk.training.calibration import Trial, label_offset
 from orgatk.training.choice import anchored, better_of, blended_if_no_worse
