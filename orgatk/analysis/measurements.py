@@ -70,7 +70,8 @@ def touch_border(image: Image) -> np.ndarray:
 
 
 def _at_border(boxes: np.ndarray, image: Image) -> np.ndarray:
-    return (boxes[:, :2] <= 0).any(1) | (boxes[:, 2:] >= (image.width, image.height)).any(1)
+    reaches = (boxes[:, :2] <= 0) | (boxes[:, 2:] >= (image.width, image.height))
+    return reaches[:, 0] | reaches[:, 1]
 
 
 def _parts(

@@ -211,7 +211,8 @@ class Picker:
 def _affordable(sizes: Sequence[int], count: int, pixels_per_pick: int) -> int:
     """How many images of these sizes can be looked at for `count` picks."""
     fitting = np.searchsorted(np.cumsum(sizes), count * pixels_per_pick, "right")
-    return int(np.clip(fitting, *(count * each for each in FIELDS_PER_PICK)))
+    least, most = FIELDS_PER_PICK
+    return int(np.clip(fitting, count * least, count * most))
 
 
 def _alternating(sources: Sequence[Iterator[Pick]]) -> Iterator[Pick]:

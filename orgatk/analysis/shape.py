@@ -75,7 +75,7 @@ def shapes_of(sheet: Sheet) -> dict[str, np.ndarray]:
 def _perimeters(sheet: Sheet) -> np.ndarray:
     bitmap = sheet.bitmap
     edge = bitmap - cv2.erode(bitmap, CROSS, borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-    codes = cv2.filter2D(edge, -1, NEIGHBOUR_CODES, borderType=cv2.BORDER_CONSTANT)
+    codes: np.ndarray = cv2.filter2D(edge, -1, NEIGHBOUR_CODES, borderType=cv2.BORDER_CONSTANT)
     places = np.flatnonzero(edge.view(bool))
     starts = np.searchsorted(places, sheet.first_rows * bitmap.shape[1])
     return np.add.reduceat(LENGTH_BY_CODE.take(codes.take(places)), starts)

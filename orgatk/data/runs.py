@@ -88,11 +88,11 @@ class RunMask(Mask):
         self.table, self.row = table, row
 
     @property
-    def x(self) -> int:  # type: ignore[override]
+    def x(self) -> int:
         return self.box[0]
 
     @property
-    def y(self) -> int:  # type: ignore[override]
+    def y(self) -> int:
         return self.box[1]
 
     @cached_property

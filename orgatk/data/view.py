@@ -41,7 +41,8 @@ class View:
         region = tuple(map(int, record["region"])) if record.get("region") else None
         if region and not (len(region) == 4 and min(region) >= 0):
             raise ValueError(f"{list(region)} is not a region")
-        return cls(**record | {"files": files, "region": region})
+        typed: dict[str, Any] = {"files": files, "region": region}
+        return cls(**record | typed)
 
     @property
     def key(self) -> tuple[object, ...]:

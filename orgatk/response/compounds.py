@@ -58,7 +58,7 @@ def dose_responses(responses: Sequence[Response], by: Sequence[str] = ()) -> lis
         fields = {"plate": each.well.plate, **each.well.fields}
         if fields.get("compound") or fields.get("dose") is not None:
             compounds[fields.get("compound"), tuple(fields[key] for key in by)].append(each)
-    vehicles = defaultdict(list)
+    vehicles: defaultdict[tuple[object, ...], list[Response]] = defaultdict(list)
     for (compound, group), own in list(compounds.items()):
         if _is_vehicle(compound, own):
             vehicles[group] += compounds.pop((compound, group))

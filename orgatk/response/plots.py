@@ -4,6 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -17,7 +18,7 @@ from orgatk.response.assay import Assay
 from orgatk.response.compounds import DoseResponse
 from orgatk.response.readout import Response
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "font.family": "sans-serif",
     "text.parse_math": False,  # A compound's name may have a $ in it.

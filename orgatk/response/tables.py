@@ -13,7 +13,7 @@ Row = dict[str, Any]
 
 def well_rows(assay: Assay) -> Iterator[Row]:
     for each in assay.responses:
-        results = {"sites": each.well.sites, "time_points": len(each.well.times)}
+        results: Row = {"sites": each.well.sites, "time_points": len(each.well.times)}
         results |= {f"first_{assay.total_name}": each.well.totals[0]}
         results |= {f"last_{assay.total_name}": each.well.totals[-1]}
         results |= {"organoids": "all" if each.well.followed_folds is None else "followed"}
@@ -38,7 +38,7 @@ def curve_rows(assay: Assay) -> Iterator[Row]:
     for each in assay.curves:
         curve, (low, high) = each.fit.curve, each.fit.interval or (None, None)
         doses = each.doses[np.isfinite(each.values)]
-        results = {"ec50": curve and curve.ec50, "ec50_low": low, "ec50_high": high}
+        results: Row = {"ec50": curve and curve.ec50, "ec50_low": low, "ec50_high": high}
         results |= {"unit": each.unit}
         results |= {name: curve and getattr(curve, name) for name in ("hill", "top", "bottom")}
         results |= {"r_squared": each.fit.r_squared, "wells": len(doses), "doses": len(set(doses))}

@@ -126,7 +126,7 @@ def _poses(lapse: TimeLapse, size: int, wide: int, rng: Generator) -> Iterator[n
     place = np.zeros(2)
     for _ in range(lapse.frames):
         angle = rng.uniform(-lapse.turn, lapse.turn)
-        pose = cv2.getRotationMatrix2D((wide / 2, wide / 2), angle, 1)
+        pose: np.ndarray = cv2.getRotationMatrix2D((wide / 2, wide / 2), angle, 1)
         pose[:, 2] += place - (wide - size) / 2
         yield pose
         step = lapse.shift * heading(rng)
@@ -143,7 +143,7 @@ def _draw(grower: Grower, frame: int, pose: np.ndarray, scene: Scene, shading: n
     patch, shape = scene.microscope.view(specimen, grower.defocus * min(radius, 30), rng)
     centre, middle = pose @ (*grower.centres[frame], 1), np.full(2, len(patch) / 2)
     turn = np.column_stack([pose[:, :2], middle - pose[:, :2] @ middle])
-    outline = shape.within(0, 0, *patch.shape).astype(np.float32)
+    outline: np.ndarray = shape.within(0, 0, *patch.shape).astype(np.float32)
     patch, outline = (cv2.warpAffine(each, turn, patch.shape) for each in (patch, outline))
     left, top = np.round(centre - middle).astype(int).tolist()
     window = shading[

@@ -28,7 +28,8 @@ def track_dataset(
         max_shift: The farthest that the plate may move between frames, in pixels. Without it, a
             third of the field's longer side.
     """
-    dataset, tracked, first_id = with_moments(dataset), {}, 1
+    dataset, first_id = with_moments(dataset), 1
+    tracked: dict[Image, Image] = {}
     for images in series_of(dataset).values():
         frames = [Frame.of(image, dataset.threshold or 0) for image in images if image.is_outlined]
         if not frames:

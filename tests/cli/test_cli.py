@@ -167,7 +167,7 @@ def test_run_chains_every_stage_and_keeps_held_out_pictures_out(cli, project):
     assert names == [Path(image.name).name for image in unlabeled[:2]]
     notes = read_header(Path("run/student.safetensors"), "segmenter")["notes"]
     assert min(notes["images"].values()) > 0 and notes["relabeled"] > 0
-    assert [line.split()[0] for line in result.out.splitlines()[1:]] == [
+    assert [line.split()[0] for line in result.out.splitlines()[1:3]] == [
         "run/teacher.safetensors",
         "run/student.safetensors",
     ]

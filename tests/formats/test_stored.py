@@ -1,6 +1,5 @@
 """Files of each released format open, and give what they gave then."""
 
-import json
 import lzma
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 
 from orgatk.formats import coco
 from orgatk.formats.datasets import read_dataset, write_dataset
+from orgatk.geometry.overlap import ious
 from orgatk.models import header
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -31,7 +31,15 @@ def test_todays_formats_are_stored():
 def test_a_stored_segmenter_finds_the_same_objects(cli, found):
     model = f"{found.stem.partition('-by-')[2] or 'segmenter'}.safetensors"
     unpack(found.with_name(f"{model}.xz"))
-    assert json.loads(cli(f"eval {found} --model {model} --json").out)["ap_dsb90"] == 100
+    # A score at the very threshold falls on either side of it, by the CPU's rounding.
+    cli(f"predict {found} --model {model} --min-score 0.05 -o again.json")
+    again = read_dataset(Path("again.json"))
+    for stored, image in zip(read_dataset(found).images, again.images, strict=True):
+        iou = ious([i.mask for i in stored.objects], [i.mask for i in image.objects])
+        twins = [image.objects[index] for index in iou.argmax(1)]
+        assert iou.max(1).min() > 0.9
+        assert min(twin.score for twin in twins) > again.threshold - 0.02
+        assert all(i in twins for i in image.objects if i.score > again.threshold + 0.02)
 
 
 @pytest.mark.parametrize("name", ["scenes.json", "joined.json", "scenes.h5", "joined.h5"])

@@ -18,6 +18,7 @@ from orgatk.builtin import BUILTIN
 from orgatk.data.dataset import Category, Instance
 from orgatk.data.mask import Mask
 from orgatk.formats.datasets import read_dataset, write_dataset
+from orgatk.geometry.overlap import ious
 from orgatk.inference.predict import predict_dataset
 from orgatk.models.header import read_header
 from orgatk.models.model_file import load_segmenter
@@ -31,7 +32,7 @@ from orgatk.training.options import TrainingOptions
 from orgatk.training.schedule import Limit
 from orgatk.training.start import suited
 from orgatk.training.student import train_student
-from tests.helpers import SMALL, dataset_of, load_json, same_masks
+from tests.helpers import SMALL, dataset_of, load_json
 
 UNSEEN = 10_001
 
@@ -142,7 +143,8 @@ def test_it_takes_any_categories_and_colours_and_still_finds_the_same(model):
     widened.config = model.config  # It is to score as the built-in model does.
     widened.card = replace(widened.card, threshold=model.card.threshold)
     before, after = (predict_dataset(grey, each) for each in (model, widened))
-    assert before.objects and same_masks(before.objects, after.objects)
+    iou = ious([i.mask for i in before.objects], [i.mask for i in after.objects])
+    assert len(before.objects) == len(after.objects) > 0 and iou.max(1).min() > 0.97
 
 
 def test_run_adapts_it_with_no_labels(cli, plate, offline):

@@ -247,7 +247,7 @@ def test_a_student_is_blended_with_its_teacher_unless_that_is_worse(project, tea
 @pytest.mark.parametrize(("limit", "steps"), [({"minutes": 5}, 2), ({"steps": 3}, 3)])
 def test_by_the_clock_a_teacher_stops_before_it_overfits(project, monkeypatch, limit, steps):
     monkeypatch.setattr("orgatk.training.schedule.crops_to_learn", lambda _: 0)
-    preset = replace(SMALL, training=replace(SMALL.training, crops_per_object=2, teacher_batch=2))
+    preset = replace(SMALL, training=replace(SMALL.training, crops_per_object=6, teacher_batch=2))
     labeled = read_dataset(project / "labeled.json").sample(1)
     two = labeled.with_images(image.labeled(image.objects[:2]) for image in labeled.images)
     assert train_teacher(two, TrainingOptions(preset, Limit(**limit))).card.training.steps == steps
