@@ -10,7 +10,6 @@ import json
 import math
 import os
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -88,20 +87,18 @@ def torchvision_predict(
 @app.command()
 def torchvision_train(
     labels: Path,
-    steps: int = 0,
-    minutes: float = 0,
+    steps: int = 1,
     batch: int = 2,
-    test: Path | None = None,
     device: str = "cpu",
     mixed: bool = False,
 ) -> None:
-    """SGD with flips, warm-up and cosine decay. Prints a results list for `test`."""
+    """SGD with flips, warm-up and cosine decay."""
     import numpy as np
     import torch
     from pycocotools.coco import COCO
     from torchvision.ops import masks_to_boxes
 
-    started, rng = time.monotonic(), np.random.default_rng(torch.manual_seed(0).initial_seed())
+    rng = np.random.default_rng(torch.manual_seed(0).initial_seed())
     with contextlib.redirect_stdout(sys.stderr):
         coco, model = COCO(labels), _mask_rcnn(device).train()
     ids = [key for key in coco.imgs if coco.imgToAnns[key]]
@@ -119,11 +116,8 @@ def torchvision_train(
     def flipped(key: int) -> tuple[Any, dict[str, Any]]:
         return example(key, tuple(axis for axis in (1, 2) if rng.random() < 0.5))
 
-    for step in itertools.count():
-        share = step / steps if steps else (time.monotonic() - started) / (60 * minutes)
-        if share >= 1:
-            break
-        rate = 0.005 * min((step + 1) / 30, 1) * (1 + math.cos(math.pi * share)) / 2
+    for step in range(steps):
+        rate = 0.005 * min((step + 1) / 30, 1) * (1 + math.cos(math.pi * step / steps)) / 2
         optimizer.param_groups[0]["lr"] = rate
         images, targets = zip(*map(flipped, rng.choice(ids, batch).tolist()), strict=True)
         optimizer.zero_grad()
@@ -132,13 +126,6 @@ def torchvision_train(
         sum(losses.values()).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 10)
         optimizer.step()
-    if test:
-        truth = json.loads(test.read_text())
-        kind = {"category_id": truth["annotations"][0]["category_id"]}
-        each = (
-            _results(model, test.parent / i["file_name"], i["id"], device) for i in truth["images"]
-        )
-        json.dump([result | kind for results in each for result in results], sys.stdout)
 
 
 @app.command()

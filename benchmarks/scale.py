@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -63,20 +64,20 @@ def growth(
         ]
 
 
-def main(work: Path = Path("results/scale")) -> None:
-    results, model = Results(work), work / "model.safetensors"
-    if not model.exists():
-        labels = inputs.plate(work / "training.json", 30, Scene())
-        orgatk("train-teacher", labels, "--steps", 400, "-o", model)
-
-    print("From 1,000 images to 10,000, of 96 px and two objects each:\n")
-    sets = [inputs.plate(work / f"images-{n}.json", n, SMALL_FIELDS) for n in (1000, 10_000)]
-    print_table(HEADER, growth(results, BY_IMAGES, sets, model))
-
-    print("\nFrom 10,000 objects to 100,000, in one image:\n")
-    sizes = (4000, 10_000), (12_500, 100_000)
-    sets = [inputs.stitched(work / f"objects-{n}.json", side, n) for side, n in sizes]
-    print_table(HEADER, growth(results, BY_OBJECTS, sets, model))
+def main(
+    only: Annotated[list[str] | None, typer.Option(help="Of images, objects and well.")] = None,
+    work: Path = Path("results/scale"),
+) -> None:
+    results, model, jobs = Results(work), Path("builtin"), only or ("images", "objects", "well")
+    if "images" in jobs:
+        print("From 1,000 images to 10,000, of 96 px and two objects each:")
+        sets = [inputs.plate(work / f"images-{n}.json", n, SMALL_FIELDS) for n in (1000, 10_000)]
+        print_table(HEADER, growth(results, BY_IMAGES, sets, model))
+    if "objects" in jobs:
+        print("From 10,000 objects to 100,000, in one image:")
+        sizes = (4000, 10_000), (12_500, 100_000)
+        sets = [inputs.stitched(work / f"objects-{n}.json", side, n) for side, n in sizes]
+        print_table(HEADER, growth(results, BY_OBJECTS, sets, model))
 
     def whole_well() -> dict[str, float]:
         truth, found = inputs.stitched(work / "well.json", 10_000, 5000), work / "well-found.json"
@@ -84,7 +85,8 @@ def main(work: Path = Path("results/scale")) -> None:
         f1 = scores(truth, found)["f1"]
         return {"seconds": round(timing.seconds), "megabytes": round(timing.megabytes), "f1": f1}
 
-    print("\n`predict` on 10,000 x 10,000 px with 5,000 objects:", results.get("well", whole_well))
+    if "well" in jobs:
+        print("`predict` on 10,000 x 10,000 px, of 5,000 objects:", results.get("well", whole_well))
 
 
 if __name__ == "__main__":

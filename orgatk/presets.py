@@ -109,7 +109,7 @@ class SegmenterTraining:
     many_objects: float = 400
     """With this many labelled objects, a labelled crop takes the place of an unlabelled one."""
     cuda_batch_factor: int = 4
-    synthetic_share: float = 0.125
+    synthetic_share: float = 0.03
     """Of the unlabelled part of the batch."""
     crowds: bool = True
     """`run` draws crowded layouts, and synthetic objects are laid over real crops."""

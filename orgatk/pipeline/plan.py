@@ -15,12 +15,12 @@ from orgatk.pipeline import evaluation, outlining, synthesis, training
 from orgatk.training.settings import Settings
 
 MOST_PSEUDO_LABELED = 5000
-SYNTHETIC_PER_MINUTE, MOST_CROWDS = 10, 300
+SYNTHETIC_PER_MINUTE, MOST_CROWDS = 4, 100
 
 TIME_SHARES = {
     "train-teacher": (0.15, 0.35, 3),
     "pseudo": (0.06, 0.06, 0),
-    "train-gan": (0.04, 0.1, 1),
+    "train-gan": (0.015, 0.04, 0.5),
 }
 """Each stage's usual share, its largest, and the minutes for which it goes above the usual."""
 PSEUDO_SHARE_WITHOUT_LABELS = 0.2
