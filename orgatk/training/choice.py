@@ -32,29 +32,28 @@ def blended(model: Segmenter, other: Segmenter, share: float) -> Segmenter:
     return blend
 
 
-def anchored(tuned: Trial, start: Segmenter, objects: int) -> Trial:
+def anchored(tuned: Trial, start: Trial, objects: int) -> Trial:
     """A teacher drawn back towards the model that it started from, and never worse than that.
 
     Fine-tuning on a few `objects` forgets what they do not show. The start counts for less as
     there are more of them, and as it does worse on them.
     """
-    before = tuned.of(start)
-    fit = min(before.map / max(tuned.map, 1), 1)
+    fit = min(start.map / max(tuned.map, 1), 1)
     scarcity = FEW_OBJECTS / (FEW_OBJECTS + objects)
     share = fit * (scarcity + (1 - scarcity) * fit * LEAST_START_SHARE)
-    blend = tuned.of(blended(tuned.model, start, share))
+    blend = tuned.of(blended(tuned.model, start.model, share))
     best = max(blend, tuned, key=lambda trial: trial.map) if tuned.held_out else blend
-    if best.map >= before.map - BLEND_CREDIT:
+    if best.map >= start.map - BLEND_CREDIT:
         return best
     log.warning(
         "Training made the model worse, from %.1f mAP to %.1f, so most of it is undone. Check the "
         "labels, or train for longer",
-        *(before.map, best.map),
+        *(start.map, best.map),
     )
     for share in RETREATS:
-        retreat = blended(tuned.model, start, share)
-        retreat.card = replace(retreat.card, preprocessing=start.card.preprocessing)
-        if (best := tuned.of(retreat)).map >= before.map - BLEND_CREDIT:
+        retreat = blended(tuned.model, start.model, share)
+        retreat.card = replace(retreat.card, preprocessing=start.model.card.preprocessing)
+        if (best := tuned.of(retreat)).map >= start.map - BLEND_CREDIT:
             break
     return best
 

@@ -9,8 +9,8 @@ import time
 from dataclasses import dataclass, field
 
 PAPER_STEPS = 180_000
-FINE_TUNING_SHARE = 1 / 3
-"""A model that already outlines organoids overfits new labels sooner."""
+GOOD_MAP, FINE_TUNING_SHARE = 70, 1 / 3
+"""A start that is this good needs this share of the crops that ImageNet does."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,11 @@ def default_minutes(objects: int, device: str) -> float:
 
 
 def enough_steps(
-    objects: int, crops_per_object: int | None, batch: int, from_trained: bool
+    objects: int, crops_per_object: int | None, batch: int, start_map: float | None
 ) -> int | None:
-    least = 2 * crops_to_learn(from_trained)
-    share = FINE_TUNING_SHARE if from_trained else 1
+    """`start_map` is that of the model to start from. The higher, the sooner it overfits."""
+    least = 2 * crops_to_learn(start_map is not None)
+    share = max(1 - (start_map or 0) / GOOD_MAP * (1 - FINE_TUNING_SHARE), FINE_TUNING_SHARE)
     return crops_per_object and math.ceil(max(objects * crops_per_object * share, least) / batch)
 
 

@@ -113,16 +113,20 @@ def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
     suggest_diskmask(labeled, model)
     sources = Sources(taught(labeled, model), [], [])
     recipe = options.preset.training
-    start = deepcopy(model).eval() if options.start and recipe.blend_with_start else None
     objective = SupervisedObjective(model, sources, recipe, options.val)
+    anchors = options.start and recipe.blend_with_start
+    start = objective.trial(deepcopy(model).eval()) if anchors else None
     objects, batch = len(labeled.objects), objective.sampler.batch * launch.processes()
-    enough = schedule.enough_steps(objects, recipe.crops_per_object, batch, bool(options.start))
+    enough = schedule.enough_steps(
+        objects, recipe.crops_per_object, batch, start.map if start else None
+    )
     trial = objective.trial(fit(objective, options, "Teacher", bool(options.start), enough))
     if not options.limit.steps and trial.model.card.training.steps == enough:
         log.info("It stopped early: with more steps it would overfit these few labels")
-    if start:
-        trial = anchored(trial, start, objects)
-    return calibrated(trial, "Teacher", trial.threshold(start.card.threshold if start else None))
+    if not start:
+        return calibrated(trial, "Teacher", trial.threshold())
+    trial = anchored(trial, start, objects)
+    return calibrated(trial, "Teacher", trial.threshold(start.model.card.threshold))
 
 
 def real_labels(dataset: Dataset) -> Dataset:

@@ -203,7 +203,7 @@ def test_a_small_lead_counts_only_on_held_out_images(teacher, monkeypatch, held_
 def test_a_teacher_that_training_has_ruined_gets_its_starting_weights_back(project, teacher, log):
     images, ruined = read_dataset(project / "test.json").images[:2], deepcopy(teacher)
     ruined.mask_head.masks.weight.data *= -200
-    kept = anchored(Trial(ruined, images), teacher, objects=500).model
+    kept = anchored(Trial(ruined, images), Trial(teacher, images), objects=500).model
     assert torch.allclose(kept.mask_head.masks.weight, teacher.mask_head.masks.weight, atol=1e-3)
     assert "made the model worse" in log.text
 
@@ -213,7 +213,7 @@ def test_the_fewer_the_labels_the_more_of_the_start_is_kept(project, teacher):
     tuned.unmixer.log_variances.data += 1  # Prediction does not use these.
 
     def learnt(objects):
-        model = anchored(Trial(tuned, images), teacher, objects).model
+        model = anchored(Trial(tuned, images), Trial(teacher, images), objects).model
         return (model.unmixer.log_variances - teacher.unmixer.log_variances)[0].item()
 
     assert learnt(3) < 0.3 and 0.6 < learnt(1000) < 0.7
@@ -247,7 +247,8 @@ def test_a_student_is_blended_with_its_teacher_unless_that_is_worse(project, tea
 @pytest.mark.parametrize(("limit", "steps"), [({"minutes": 5}, 2), ({"steps": 3}, 3)])
 def test_by_the_clock_a_teacher_stops_before_it_overfits(project, monkeypatch, limit, steps):
     monkeypatch.setattr("orgatk.training.schedule.crops_to_learn", lambda _: 0)
-    preset = replace(SMALL, training=replace(SMALL.training, crops_per_object=6, teacher_batch=2))
+    monkeypatch.setattr("orgatk.training.schedule.FINE_TUNING_SHARE", 1)
+    preset = replace(SMALL, training=replace(SMALL.training, crops_per_object=2, teacher_batch=2))
     labeled = read_dataset(project / "labeled.json").sample(1)
     two = labeled.with_images(image.labeled(image.objects[:2]) for image in labeled.images)
     assert train_teacher(two, TrainingOptions(preset, Limit(**limit))).card.training.steps == steps
