@@ -77,7 +77,9 @@ class Trial:
         if self.held_out:
             return best_threshold(self.comparison)
         own, objects = self.counting_threshold(), sum(len(i.objects) for i in self.images)
-        if usual is None or own <= usual:
+        if usual is None:  # Alone, the one gives too many new objects and the other too few.
+            return round((best_threshold(self.comparison) + own) / 2, 3)
+        if own <= usual:
             return own
         return round(usual + (own - usual) * objects / (objects + TRUSTED_OBJECTS), 3)
 

@@ -221,7 +221,7 @@ def test_the_fewer_the_labels_the_more_of_the_start_is_kept(project, teacher):
 
 def test_a_threshold_from_few_training_labels_is_drawn_down_but_never_up(project, teacher):
     trial = Trial(teacher, read_dataset(project / "labeled.json").images[:1])
-    own = trial.threshold()
+    own = trial.counting_threshold()
     assert sum(i.score >= own - 1e-3 for i in trial.found[0].instances) >= len(
         trial.images[0].objects
     )
