@@ -5,6 +5,8 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Literal
 
+import numpy as np
+
 from orgatk.models.segmenter import Segmenter
 from orgatk.training.calibration import Trial
 
@@ -16,8 +18,10 @@ BLEND_CREDIT = 1.0
 """What blending usually gains, in mAP, on images that neither model has seen."""
 LEAST_AGREEMENT = 70.0
 """The F1 of a student against its teacher's finds, under which it has collapsed."""
-LEAST_START_SHARE = 0.3
-"""The share that a good start keeps in a teacher's weights, however many labels there are."""
+START_SHARE = 0.3
+"""The share that a good start keeps in a teacher's weights, and more if labels are scarce."""
+MANY_OBJECTS = 200, 400
+"""Between these that share fades to nothing, as it would only dilute what so many labels teach."""
 FEW_OBJECTS = 30
 """With so many, the labels and a good start count alike."""
 RETREATS = 0.85, 0.97, 1.0
@@ -40,8 +44,9 @@ def anchored(tuned: Trial, start: Trial, objects: int) -> Trial:
     """
     fit = min(start.map / max(tuned.map, 1), 1)
     scarcity = FEW_OBJECTS / (FEW_OBJECTS + objects)
-    share = fit * (scarcity + (1 - scarcity) * fit * LEAST_START_SHARE)
-    blend = tuned.of(blended(tuned.model, start.model, share))
+    share = fit * (scarcity + (1 - scarcity) * fit * START_SHARE)
+    share *= float(np.interp(objects, MANY_OBJECTS, (1, 0)))
+    blend = tuned.of(blended(tuned.model, start.model, share)) if share else tuned
     best = max(blend, tuned, key=lambda trial: trial.map) if tuned.held_out else blend
     if best.map >= start.map - BLEND_CREDIT:
         return best

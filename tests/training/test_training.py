@@ -216,7 +216,7 @@ def test_the_fewer_the_labels_the_more_of_the_start_is_kept(project, teacher):
         model = anchored(Trial(tuned, images), Trial(teacher, images), objects).model
         return (model.unmixer.log_variances - teacher.unmixer.log_variances)[0].item()
 
-    assert learnt(3) < 0.3 and 0.6 < learnt(1000) < 0.7
+    assert learnt(3) < 0.3 and 0.5 < learnt(150) < 0.7 and learnt(1000) == pytest.approx(1)
 
 
 def test_a_threshold_from_few_training_labels_is_drawn_down_but_never_up(project, teacher):
