@@ -168,8 +168,8 @@ def test_run_chains_every_stage_and_keeps_held_out_pictures_out(cli, project):
     notes = read_header(Path("run/student.safetensors"), "segmenter")["notes"]
     assert min(notes["images"].values()) > 0 and notes["relabeled"] > 0
     assert [line.split()[0] for line in result.out.splitlines()[1:3]] == [
-        "run/teacher.safetensors",
-        "run/student.safetensors",
+        "teacher.safetensors",
+        "student.safetensors",
     ]
     assert Path("run/outlines.png").exists()
 
