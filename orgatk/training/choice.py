@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+import torch
 
 from orgatk.models.segmenter import Segmenter
 from orgatk.training.calibration import Trial
+from orgatk.training.step import ema_update, weights_of
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +31,8 @@ RETREATS = 0.85, 0.97, 1.0
 
 def blended(model: Segmenter, other: Segmenter, share: float) -> Segmenter:
     """A copy of `model` with its weights that share of the way to the other's."""
-    blend, theirs = deepcopy(model), other.state_dict()
-    for name, weights in blend.state_dict().items():
-        if weights.is_floating_point():
-            weights.lerp_(theirs[name], share)
+    blend = deepcopy(model)
+    ema_update(weights_of(blend), weights_of(other), torch.tensor(share))
     return blend
 
 
