@@ -36,8 +36,8 @@ def unmix_dataset(dataset: Dataset, model: Segmenter) -> tuple[Dataset, Tally]:
     dataset = dataset.with_images(_numbered(image, ids) for image in dataset.images)
 
     judged = [image for image in dataset.images if image.objects]
-    split = _by_heads if dataset.made_with else _by_clusters
-    done = split(dataset, track(judged, "Unmixing"), model)
+    tracked = track(judged, "Unmixing")
+    done = _by_heads(dataset, tracked, model) if dataset.made_with else _by_clusters(tracked, model)
     results = {image: _settled(image, new) for image, new in zip(judged, done, strict=True)}
     images = tuple(_numbered(results.get(image, image), ids) for image in dataset.images)
 
@@ -60,7 +60,7 @@ def _by_heads(dataset: Dataset, images: Iterable[Image], model: Segmenter) -> It
     return (image for image, _ in engine.run(model, images, work))
 
 
-def _by_clusters(_: Dataset, images: Iterable[Image], model: Segmenter) -> Iterator[Image]:
+def _by_clusters(images: Iterable[Image], model: Segmenter) -> Iterator[Image]:
     images, again = itertools.tee(images)
     seen = predict_images(again, model, clusters.FAINTEST, unmix=False)
     for image, found in zip(images, seen, strict=True):
