@@ -14,7 +14,7 @@ from orgatk.errors import first_few
 from orgatk.inference import engine
 from orgatk.inference.decomposition import decomposed
 from orgatk.inference.engine import Encoded
-from orgatk.inference.nms import mask_nms, voted
+from orgatk.inference.nms import mask_nms, nested_doubted, voted
 from orgatk.inference.tta import IDENTITY, TRANSFORMS, Transform
 from orgatk.inference.zoom import zoomed
 from orgatk.models.segmenter import Segmenter
@@ -78,7 +78,7 @@ def predict_images(
 
     for image, foreground in engine.run(model, images, work, transforms, min_diameter):
         # An object on the line between two tiles' cores can be claimed by both.
-        found = voted(image.instances, len(transforms))
+        found = nested_doubted(voted(image.instances, len(transforms)), model.card.nested_power)
         sure = (i.mask for i in found if i.confidence >= max(min_score, model.card.threshold))
         kept = (i for i in found if i.confidence >= min_score and i.mask.diameter >= min_diameter)
         unexplained = foreground.unexplained_by(sure) if foreground else None

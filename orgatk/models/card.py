@@ -40,6 +40,8 @@ class Card:
     categories: tuple[Category, ...]
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     threshold: float = 0.5
+    nested_power: float = 1
+    """The score of a find that lies inside a surer one is raised to this."""
     pseudo_threshold: float | None = None
     points: str | None = None
     """The category that gave the reference points."""

@@ -16,7 +16,9 @@ from orgatk.training.options import TrainingOptions
 
 TUNED_CERTAINTY_POWER = 1
 """People label blurred and overlapped objects too, so an unsure edge is held against it less."""
-TUNED_THRESHOLD = 0.6
+TUNED_NESTED_POWER = 1.5
+"""Made overlaps teach nested objects, but most real rings inside an organoid are part of it."""
+TUNED_THRESHOLD = 0.61
 """What teachers from the built-in model then need, on images that they have not seen."""
 
 
@@ -43,5 +45,5 @@ def suited(model: Segmenter, labeled: Dataset) -> Segmenter:
     preprocessing = replace(preprocessing, channels=channels_of(labeled))
     card = replace(model.card, categories=labeled.used_categories(), preprocessing=preprocessing)
     config = replace(model.config, certainty_power=TUNED_CERTAINTY_POWER, tiny_side=0)
-    widened = model.widened(config, replace(card, threshold=TUNED_THRESHOLD))
-    return on_device(widened, model.device).eval()
+    card = replace(card, threshold=TUNED_THRESHOLD, nested_power=TUNED_NESTED_POWER)
+    return on_device(model.widened(config, card), model.device).eval()

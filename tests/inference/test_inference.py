@@ -13,7 +13,7 @@ from orgatk.formats.datasets import read_dataset
 from orgatk.geometry.overlap import ious
 from orgatk.geometry.warp import scaling, warp_mask
 from orgatk.inference import tiling
-from orgatk.inference.nms import voted
+from orgatk.inference.nms import nested_doubted, voted
 from orgatk.inference.predict import predict_dataset, predict_images
 from orgatk.inference.tta import TRANSFORMS
 from orgatk.inference.unmix import unmix_dataset
@@ -92,6 +92,20 @@ def test_poses_outvote_an_odd_outline_and_a_lone_find():
     finds = [(odd, 0.9), (right, 0.6), (right, 0.6), (lone, 0.9)]
     first, second = voted([Instance(mask, score=score) for mask, score in finds], 3)
     assert (first.mask.box, first.score, second.score) == (right.box, 0.7, 0.3)
+
+
+def test_only_a_find_inside_a_surer_one_of_its_category_is_doubted():
+    host, inner, surer = square(0, 0, 40), square(5, 5, 10), square(25, 25, 10)
+    astride, nucleus = square(35, 0, 10), square(5, 25, 10)
+    finds = [
+        (surer, 1, 0.95),
+        (host, 1, 0.9),
+        (inner, 1, 0.8),
+        (astride, 1, 0.7),
+        (nucleus, 2, 0.6),
+    ]
+    doubted = nested_doubted([Instance(*find) for find in finds], 2)
+    assert [i.score for i in doubted] == [0.95, 0.9, 0.7, 0.64, 0.6] and doubted[3].mask is inner
 
 
 def test_test_time_augmentation_finds_the_same_objects(cli):
