@@ -13,7 +13,7 @@ from orgatk.formats.datasets import read_dataset, write_dataset
 DataArg = Annotated[
     Path, typer.Argument(help="Holds labeled-15.json, labeled-76.json, test.json and unlabeled/.")
 ]
-MINUTES = {"15": 30, "76": 12, "3": 10, "organoid-id": 5}
+MINUTES = {"15": 30, "76": 30, "3": 10, "organoid-id": 5}
 COLUMNS = SCORE_NAMES | {"count_bias": "Count, %", "sparse_count_bias": "In the sparsest, %"}
 
 

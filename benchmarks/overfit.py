@@ -14,7 +14,7 @@ from orgatk.presets import PAPER
 from orgatk.simulation.scene import Scene
 from orgatk.training.options import TrainingOptions
 from orgatk.training.schedule import Limit
-from orgatk.training.supervised import train_teacher
+from orgatk.training.teacher import train_teacher
 
 
 def main(steps: int = 300, batch: int = 1) -> None:

@@ -18,7 +18,7 @@ from orgatk.synthesis.sketch import contour_set
 from orgatk.training.gan import train_gan
 from orgatk.training.options import TrainingOptions
 from orgatk.training.schedule import Limit
-from orgatk.training.supervised import train_teacher
+from orgatk.training.teacher import train_teacher
 
 SCENE = Scene(96, 3)
 TINY = replace(

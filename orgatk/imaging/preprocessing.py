@@ -67,6 +67,7 @@ class Preprocessing:
         """For more training: resized as far as it takes for these objects to look familiar."""
         preprocessing, usual = self._measuring(labeled), self.diameter * self.scale
         leeway = math.sqrt(WORKING_EXTENTS[1] / WORKING_EXTENTS[0])
+        leeway *= 1 + 2 / len(labeled.objects)  # The median of a few says little.
         zoom = (
             self.pixel_size / preprocessing.pixel_size
             if self.pixel_size and preprocessing.pixel_size

@@ -42,9 +42,9 @@ def train_teacher(
         require_points(labeled, settings.points)
 
     def train(options: "TrainingOptions") -> object:
-        from orgatk.training import supervised
+        from orgatk.training import teacher
 
-        return supervised.train_teacher(labeled, options)
+        return teacher.train_teacher(labeled, options)
 
     _train_and_save(train, "segmenter", output, settings, limit, labeled)
 

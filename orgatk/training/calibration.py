@@ -22,14 +22,18 @@ from orgatk.metrics.matching import Comparison
 from orgatk.metrics.segmentation import average_precision, best_threshold, score
 from orgatk.models.segmenter import Segmenter
 
-MIN_PAIRS = 10
+MIN_PAIRS = 30
+"""An offset from fewer is so noisy that it can cost 2 points of mAP."""
 MIN_IOU = 0.7
 MAX_OFFSET = 1.5
 LABELED_BUDGET, SAMPLE_BUDGET, OFFSET_BUDGET = 16_000_000, 6_000_000, 1_500_000
 """In pixels at working size. A million take under a second to predict."""
 LEAST_COST = 256**2
-TRUSTED_OBJECTS = 200
-"""With so many, a threshold from the training images counts for as much as the start's own."""
+SPREAD_OF_LABS, SPREAD_OF_ONE_OBJECT = 0.035, 0.5
+"""Standard deviations: of the thresholds that like data sets need, and of one found from a label.
+
+The second falls with the square root of the number of labels.
+"""
 
 
 @dataclass(frozen=True)
@@ -63,25 +67,35 @@ class Trial:
     def scores(self, threshold: float) -> dict[str, float]:
         return score(self.comparison, threshold)
 
-    def counting_threshold(self) -> float:
-        """The one at which the model finds as many objects as the images hold."""
-        return round(same_count(self.images, self.found) or self.model.card.threshold, 3)
+    def threshold(self) -> float:
+        """The one to use on new images. On held-out ones it has the best F1.
 
-    def threshold(self, usual: float | None = None) -> float:
-        """The one to use on new images. `usual` is what such models need on unseen ones.
-
-        On held-out images it has the best F1. On its training images the F1 is flat, and its peak
-        is luck, so the count is matched instead. Objects that were trained on score higher than
-        new ones will, the more so the fewer they are, so it is then drawn down towards `usual`.
+        On its training images the F1 is flat, and its peak is luck. That one gives too many new
+        objects, and the one that matches their count too few.
         """
-        if self.held_out:
-            return best_threshold(self.comparison)
-        own, objects = self.counting_threshold(), sum(len(i.objects) for i in self.images)
-        if usual is None:  # Alone, the one gives too many new objects and the other too few.
-            return round((best_threshold(self.comparison) + own) / 2, 3)
-        if own <= usual:
-            return own
-        return round(usual + (own - usual) * objects / (objects + TRUSTED_OBJECTS), 3)
+        best = best_threshold(self.comparison)
+        return best if self.held_out else round((best + counting_threshold([self])) / 2, 3)
+
+
+def counting_threshold(trials: Sequence[Trial]) -> float:
+    """The one at which the models find as many objects as their images hold."""
+    scores = np.concatenate([t.comparison.scores[t.comparison.pairs(0)[1]] for t in trials])
+    if not len(scores):
+        return trials[0].model.card.threshold
+    last = min(sum(len(trial.comparison.true) for trial in trials), len(scores)) - 1
+    return round(float(np.sort(scores)[::-1][last : last + 2].mean()), 3)
+
+
+def tempered_threshold(trials: Sequence[Trial], usual: float) -> float:
+    """The counting one, drawn towards what such models usually need.
+
+    A few labels give a noisy one, so it moves as far as chance can account for the gap
+    (empirical Bayes).
+    """
+    own, objects = counting_threshold(trials), sum(len(t.comparison.true) for t in trials)
+    noise = SPREAD_OF_ONE_OBJECT**2 / objects
+    chance = noise / max(noise + SPREAD_OF_LABS**2, (own - usual) ** 2)
+    return round(own + chance * (usual - own), 3)
 
 
 def affordable(images: Sequence[Image], preprocessing: Preprocessing, pixels: int) -> list[Image]:

@@ -10,6 +10,7 @@ import torch
 
 from orgatk.models.segmenter import Segmenter
 from orgatk.training.calibration import Trial
+from orgatk.training.schedule import GOOD_MAP
 from orgatk.training.step import ema_update, weights_of
 
 log = logging.getLogger(__name__)
@@ -20,12 +21,8 @@ BLEND_CREDIT = 1.0
 """What blending usually gains, in mAP, on images that neither model has seen."""
 LEAST_AGREEMENT = 70.0
 """The F1 of a student against its teacher's finds, under which it has collapsed."""
-START_SHARE = 0.3
-"""The share that a good start keeps in a teacher's weights, and more if labels are scarce."""
-MANY_OBJECTS = 200, 400
-"""Between these that share fades to nothing, as it would only dilute what so many labels teach."""
-FEW_OBJECTS = 30
-"""With so many, the labels and a good start count alike."""
+START_SHARES = {0: 1, 15: 0.85, 50: 0.5, 100: 0.35, 200: 0.3, 400: 0}
+"""The share that a good start keeps in a teacher's weights, by the number of labelled objects."""
 RETREATS = 0.85, 0.97, 1.0
 
 
@@ -36,20 +33,18 @@ def blended(model: Segmenter, other: Segmenter, share: float) -> Segmenter:
     return blend
 
 
-def anchored(tuned: Trial, start: Trial, objects: int) -> Trial:
+def anchored(tuned: Trial, start: Trial, objects: int) -> tuple[Trial, float]:
     """A teacher drawn back towards the model that it started from, and never worse than that.
 
     Fine-tuning on a few `objects` forgets what they do not show. The start counts for less as
-    there are more of them, and as it does worse on them.
+    there are more of them, and as it does worse on them. Its share is returned too.
     """
-    fit = min(start.map / max(tuned.map, 1), 1)
-    scarcity = FEW_OBJECTS / (FEW_OBJECTS + objects)
-    share = fit * (scarcity + (1 - scarcity) * fit * START_SHARE)
-    share *= float(np.interp(objects, MANY_OBJECTS, (1, 0)))
+    fit = min(start.map / GOOD_MAP, 1)
+    share = fit * float(np.interp(objects, [*START_SHARES], [*START_SHARES.values()]))
     blend = tuned.of(blended(tuned.model, start.model, share)) if share else tuned
     best = max(blend, tuned, key=lambda trial: trial.map) if tuned.held_out else blend
     if best.map >= start.map - BLEND_CREDIT:
-        return best
+        return best, share if best is blend else 0
     log.warning(
         "Training made the model worse, from %.1f mAP to %.1f, so most of it is undone. Check the "
         "labels, or train for longer",
@@ -60,7 +55,7 @@ def anchored(tuned: Trial, start: Trial, objects: int) -> Trial:
         retreat.card = replace(retreat.card, preprocessing=start.model.card.preprocessing)
         if (best := tuned.of(retreat)).map >= start.map - BLEND_CREDIT:
             break
-    return best
+    return best, share
 
 
 def blended_if_no_worse(student: Trial, teacher: Segmenter) -> Trial:

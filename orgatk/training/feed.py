@@ -55,14 +55,15 @@ class FeedAhead(Feed):
     ) -> None:
         super().__init__(objective, seed)
         self.threads, self.workers, self.started = threads, workers, workers.submit(int)
-        self.coming: dict[tuple[int, int], Future[Seeded]] = {}
+        self.coming: dict[tuple[int, int, int], Future[Seeded]] = {}
 
     def __call__(self, step: int, halvings: int) -> Seeded:
-        wanted = [(ahead, halvings) for ahead in range(step, step + BATCHES_AHEAD)]
+        phase = self.objective.phase
+        wanted = [(ahead, halvings, phase) for ahead in range(step, step + BATCHES_AHEAD)]
         self.coming = {
-            key: self.coming.get(key) or self.threads.submit(self._made, *key) for key in wanted
+            key: self.coming.get(key) or self.threads.submit(self._made, *key[:2]) for key in wanted
         }
-        return self.coming[step, halvings].result()
+        return self.coming[wanted[0]].result()
 
     def _finished(self, work: Callable[[], Any]) -> Any:
         # Workers take seconds to import torch, and training need not wait for that.

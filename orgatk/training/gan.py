@@ -73,7 +73,7 @@ class GanLosses(nn.Module):
 
 
 class GanObjective:
-    ema_rate = EMA_RATE
+    ema_rate, phase = EMA_RATE, 0
 
     def __init__(
         self, painter: Painter, images: Sequence[Image], recipe: GanTraining, val: Sequence[Image]

@@ -36,6 +36,10 @@ class Objective(Protocol):
     def batch_size(self) -> int:
         """The crops in a batch, or from its largest source: what a lack of memory halves."""
 
+    @property
+    def phase(self) -> int:
+        """A batch that was drawn ahead of time is not used once this has changed."""
+
     def draw(self, rng: np.random.Generator, halvings: int) -> Callable[[], Any]:
         """Choose crops, and give the rest of the work on their batch.
 

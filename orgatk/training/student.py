@@ -22,7 +22,14 @@ from orgatk.presets import SegmenterTraining
 from orgatk.resuming.packing import packed, unpacked
 from orgatk.synthesis.augment import augment_image
 from orgatk.synthesis.painter import Painter, painted
-from orgatk.training.calibration import SAMPLE_BUDGET, Trial, affordable, same_count
+from orgatk.training.calibration import (
+    SAMPLE_BUDGET,
+    Trial,
+    affordable,
+    counting_threshold,
+    same_count,
+    tempered_threshold,
+)
 from orgatk.training.choice import better_of, blended_if_no_worse, unless_collapsed
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
@@ -247,10 +254,12 @@ def _beside_teacher(
     sample = [] if trial.held_out else unlabeled
     agreement = Trial(trial.model, list(predict_images(sample, teacher, teacher.card.threshold)))
     if compared := any(image.objects for image in agreement.images):
-        threshold = agreement.counting_threshold()
+        threshold = counting_threshold([agreement])
+    elif trial.held_out:
+        threshold = trial.threshold()
     else:
         usual = teacher.card.threshold
-        threshold = trial.threshold(usual) if trial.images else usual
+        threshold = tempered_threshold([trial], usual) if trial.images else usual
     student = calibrated(trial, "Student", threshold)
     if trial.images:
         return better_of(trial, teacher) if keep_better else student

@@ -1,9 +1,8 @@
-"""Train a segmenter on labelled crops. This alone makes the teacher."""
+"""Train a segmenter on crops and their outlines, as both the teacher and the student are."""
 
 import logging
 import math
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -22,7 +21,6 @@ from orgatk.presets import SegmenterTraining
 from orgatk.progress import track
 from orgatk.training import calibration, loop, schedule
 from orgatk.training.calibration import Trial
-from orgatk.training.choice import anchored
 from orgatk.training.label_check import (
     CHECK_SHARE,
     CHECK_STEP,
@@ -31,7 +29,6 @@ from orgatk.training.label_check import (
 )
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
-from orgatk.training.start import starting_model
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +63,10 @@ class SupervisedObjective:
         return Trial(model, self.val or self.training_sample, held_out=bool(self.val))
 
     @property
+    def phase(self) -> int:
+        return 0
+
+    @property
     def batch_size(self) -> int:
         return self.sampler.largest_part
 
@@ -82,7 +83,8 @@ class SupervisedObjective:
         if self.recipe.calibrate_offset and any(before < at <= after for at in OFFSET_CHECKS):
             self._use_offset(calibration.label_offset(self.average, self.training_sample))
         self.steps += 1
-        if self.unchecked and self.steps >= (FEWEST_STEPS if after >= CHECK_SHARE else CHECK_STEP):
+        due = self.steps >= (FEWEST_STEPS if after >= CHECK_SHARE else CHECK_STEP)
+        if self.unchecked and due and self.sampler.sources.real is self.sources.real:
             warn_of_missing_labels(self.average, self.sources.real)
             self.unchecked = False
 
@@ -105,28 +107,6 @@ class SupervisedObjective:
         preprocessing = replace(self.average.card.preprocessing, label_offset=offset)
         card = replace(self.average.card, preprocessing=preprocessing)
         self.average.card = self.sampler.card = card
-
-
-def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
-    labeled = real_labels(labeled)
-    model = starting_model(labeled, options)
-    suggest_diskmask(labeled, model)
-    sources = Sources(taught(labeled, model), [], [])
-    recipe = options.preset.training
-    objective = SupervisedObjective(model, sources, recipe, options.val)
-    anchors = options.start and recipe.blend_with_start
-    start = objective.trial(deepcopy(model).eval()) if anchors else None
-    objects, batch = len(labeled.objects), objective.sampler.batch * launch.processes()
-    enough = schedule.enough_steps(
-        objects, recipe.crops_per_object, batch, start.map if start else None
-    )
-    trial = objective.trial(fit(objective, options, "Teacher", bool(options.start), enough))
-    if not options.limit.steps and trial.model.card.training.steps == enough:
-        log.info("It stopped early: with more steps it would overfit these few labels")
-    if not start:
-        return calibrated(trial, "Teacher", trial.threshold())
-    trial = anchored(trial, start, objects)
-    return calibrated(trial, "Teacher", trial.threshold(start.model.card.threshold))
 
 
 def real_labels(dataset: Dataset) -> Dataset:
@@ -152,11 +132,6 @@ def taught(labeled: Dataset, model: Segmenter) -> list[Image]:
         image.labeled(instance for instance in instances if instance.mask.area)
         for image, instances in zip(images, tidied, strict=True)
     ]
-
-
-def suggest_diskmask(labeled: Dataset, model: Segmenter) -> None:
-    if model.unmixes and labeled.is_of_thin_objects:
-        log.info("These objects are long and thin. --arch diskmask outlines such objects better")
 
 
 def fit(

@@ -19,7 +19,7 @@ from orgatk.synthesis.painter import Painter
 from orgatk.training import loop
 from orgatk.training.options import TrainingOptions
 from orgatk.training.schedule import Limit
-from orgatk.training.supervised import train_teacher
+from orgatk.training.teacher import train_teacher
 from tests.helpers import SMALL, load_json
 
 TRAININGS = [

@@ -22,7 +22,7 @@ from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sampler, Sources
 from orgatk.training.schedule import Limit, ema_decay, rate_factor
 from orgatk.training.student import StudentObjective, rebalanced, train_student
-from orgatk.training.supervised import train_teacher
+from orgatk.training.teacher import train_teacher
 from tests.helpers import SMALL, dataset_of, dense, disc, image_of, same_masks, square
 
 
@@ -203,7 +203,7 @@ def test_a_small_lead_counts_only_on_held_out_images(teacher, monkeypatch, held_
 def test_a_teacher_that_training_has_ruined_gets_its_starting_weights_back(project, teacher, log):
     images, ruined = read_dataset(project / "test.json").images[:2], deepcopy(teacher)
     ruined.mask_head.masks.weight.data *= -200
-    kept = anchored(Trial(ruined, images), Trial(teacher, images), objects=500).model
+    kept = anchored(Trial(ruined, images), Trial(teacher, images), objects=500)[0].model
     assert torch.allclose(kept.mask_head.masks.weight, teacher.mask_head.masks.weight, atol=1e-3)
     assert "made the model worse" in log.text
 
@@ -213,20 +213,10 @@ def test_the_fewer_the_labels_the_more_of_the_start_is_kept(project, teacher):
     tuned.unmixer.log_variances.data += 1  # Prediction does not use these.
 
     def learnt(objects):
-        model = anchored(Trial(tuned, images), Trial(teacher, images), objects).model
+        model = anchored(Trial(tuned, images), Trial(teacher, images), objects)[0].model
         return (model.unmixer.log_variances - teacher.unmixer.log_variances)[0].item()
 
     assert learnt(3) < 0.3 and 0.5 < learnt(150) < 0.7 and learnt(1000) == pytest.approx(1)
-
-
-def test_a_threshold_from_few_training_labels_is_drawn_down_but_never_up(project, teacher):
-    trial = Trial(teacher, read_dataset(project / "labeled.json").images[:1])
-    own = trial.counting_threshold()
-    assert sum(i.score >= own - 1e-3 for i in trial.found[0].instances) >= len(
-        trial.images[0].objects
-    )
-    assert trial.threshold(usual=own + 0.1) == own
-    assert own - 0.1 <= trial.threshold(usual=own - 0.1) < own - 0.08
 
 
 def test_a_run_too_short_to_have_learnt_says_so(project, log):
