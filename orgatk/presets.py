@@ -119,6 +119,8 @@ class SegmenterTraining:
     """For each step of a schedule of 180,000, and scaled to the schedule at hand."""
     blend_with_start: bool = True
     """End with the weights part of the way back to those of the model that they started from."""
+    fold_share: float = 0.15
+    """Of such a teacher's schedule, for each of the two folds that it is cross-fitted on."""
     augmentations: tuple[Augmentation, ...] = ("crop", "flip", "rotation", "scale")
     tile_blur: float | None = None
     """Centre crops as the labels fall, blurred by this sigma. None puts half of them anywhere."""

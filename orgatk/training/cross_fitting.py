@@ -20,11 +20,6 @@ from orgatk.training.sampler import Sampler, Sources
 from orgatk.training.step import weights_of
 from orgatk.training.supervised import SupervisedObjective
 
-FOLD_SHARE = 0.15
-"""Of the schedule, for each fold."""
-PHASES = 0, FOLD_SHARE, 2 * FOLD_SHARE, 1
-"""Where training on one fold, on the other and on both begins and ends."""
-
 
 class CrossFittingObjective(SupervisedObjective):
     def __init__(
@@ -36,6 +31,8 @@ class CrossFittingObjective(SupervisedObjective):
     ) -> None:
         super().__init__(model, sources, recipe)
         self.folds, self.start, self.first_card = folds, _copied_weights(model), model.card
+        self.phases = 0, recipe.fold_share, 2 * recipe.fold_share, 1
+        """Where training on one fold, on the other and on both begins and ends."""
         self.fitted: list[list[Tensor]] = []
         """The weights that each finished fold led to."""
         self._draw_from_next()
@@ -46,12 +43,12 @@ class CrossFittingObjective(SupervisedObjective):
 
     def rate_factor(self, share: float) -> float:
         """Each phase has a whole schedule of its own."""
-        first, last = PHASES[self.phase : self.phase + 2]
+        first, last = self.phases[self.phase : self.phase + 2]
         return super().rate_factor((share - first) / (last - first))
 
     def after_step(self, before: float, after: float) -> None:
         super().after_step(before, after)
-        while self.phase < bisect_right(PHASES[1:-1], after):
+        while self.phase < bisect_right(self.phases[1:-1], after):
             self.fitted.append(_copied_weights(self.average))
             mean = _between(self.fitted[0], self.fitted[-1], 0.5)
             self._start_from(mean if self.phase == len(self.folds) else self.start)

@@ -9,7 +9,7 @@ from orgatk.models.segmenter import Segmenter
 from orgatk.training import schedule
 from orgatk.training.calibration import tempered_threshold
 from orgatk.training.choice import anchored
-from orgatk.training.cross_fitting import FOLD_SHARE, CrossFittingObjective
+from orgatk.training.cross_fitting import CrossFittingObjective
 from orgatk.training.folds import folds_of
 from orgatk.training.options import TrainingOptions
 from orgatk.training.sampler import Sources
@@ -40,7 +40,7 @@ def train_teacher(labeled: Dataset, options: TrainingOptions) -> Segmenter:
         objects, recipe.crops_per_object, batch, start.map if start else None
     )
     if enough and folds:  # The mean of the two has come as far as one.
-        enough = round(enough / (1 - FOLD_SHARE))
+        enough = round(enough / (1 - recipe.fold_share))
     trial = objective.trial(fit(objective, options, "Teacher", bool(options.start), enough))
     if not options.limit.steps and trial.model.card.training.steps == enough:
         log.info("It stopped early: with more steps it would overfit these few labels")

@@ -9,7 +9,7 @@ import torch
 from orgatk.data.dataset import Instance
 from orgatk.formats.datasets import read_dataset
 from orgatk.metrics.matching import Comparison
-from orgatk.training import cross_fitting, feed, loop, sampler
+from orgatk.training import feed, loop, sampler
 from orgatk.training.calibration import counting_threshold, tempered_threshold
 from orgatk.training.cross_fitting import CrossFittingObjective
 from orgatk.training.folds import folds_of
@@ -81,8 +81,8 @@ def test_each_folds_model_starts_afresh_and_sees_nothing_of_the_other(objective,
         loop.train(fresh, TrainingOptions(), Limit(steps=5), "")
         return [torch.cat([each.flatten() for each in fold]) for fold in fresh.fitted]
 
-    monkeypatch.setattr(cross_fitting, "PHASES", (0, 0.4, 0.8, 1))
-    random_crop, recipe = sampler.random_crop, replace(SMALL.training, calibrate_offset=False)
+    random_crop = sampler.random_crop
+    recipe = replace(SMALL.training, calibrate_offset=False, fold_share=0.4)
     plain, spoilt = map(weights_after_training, (False, True))
     assert not torch.equal(plain[0], spoilt[0]) and torch.equal(plain[1], spoilt[1])
 
