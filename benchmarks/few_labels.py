@@ -8,17 +8,18 @@ from typing import Annotated
 import typer
 
 from benchmarks.harness import SCORE_NAMES, Results, figures, print_table, scores
+from orgatk.curation.regions import region_of
 from orgatk.formats.datasets import read_dataset, write_dataset
 
 DataArg = Annotated[
     Path, typer.Argument(help="Holds labeled-15.json, labeled-76.json, test.json and unlabeled/.")
 ]
-MINUTES = {"15": 30, "76": 30, "3": 10, "organoid-id": 5}
+MINUTES = {"15": 30, "76": 30, "3": 10, "organoid-id": 5, "goat": 5}
 COLUMNS = SCORE_NAMES | {"count_bias": "Count, %", "sparse_count_bias": "In the sparsest, %"}
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds m-orgaquant/ and organoid-id/.")],
+    data: Annotated[Path, typer.Argument(help="Holds m-orgaquant/, organoid-id/ and goat/.")],
     only: Annotated[list[str] | None, typer.Option(help=f"Of {', '.join(MINUTES)}.")] = None,
     work: Path = Path("results/few-labels"),
 ) -> None:
@@ -32,23 +33,35 @@ def main(
         write_dataset(fifteen.with_images(fullest), work / "labeled-3.json")
         return work / "labeled-3.json"
 
-    def models(name: str) -> Iterator[tuple[str, Path, Path]]:
+    def halves_of_goat(side: int) -> Path:
+        """It has no test images, so one half of each field is scored, left and right in turn."""
+        fields, halves = read_dataset(data / "goat" / "dev.json"), []
+        for number, field in enumerate(fields.images):
+            left = (side + number) % 2 * field.width // 2
+            halves.append(region_of(field, (left, 0, left + field.width // 2, field.height)))
+        write_dataset(fields.with_images(halves), work / f"goat-{side}.json")
+        return work / f"goat-{side}.json"
+
+    def models(name: str) -> Iterator[tuple[str, Path | str, Path]]:
         clock = "--minutes", MINUTES[name]
         if name == "organoid-id":
-            command = "train-teacher", data / name / "train.json", *clock
-            yield "teacher", results.made(f"{name}.safetensors", *command), data / name
+            train, test = data / name / "train.json", data / name / "test.json"
+        elif name == "goat":
+            train, test = map(halves_of_goat, (0, 1))
+            yield "built-in", "builtin", test
         else:
-            folder = results.made(
+            run = results.made(
                 name, "run", labels(name), "--unlabeled", tiles / "unlabeled", *clock
             )
-            yield from (
-                (role, folder / f"{role}.safetensors", tiles) for role in ("teacher", "student")
-            )
+            for role in "teacher", "student":
+                yield role, run / f"{role}.safetensors", tiles / "test.json"
+            return
+        yield "teacher", results.made(f"{name}.safetensors", "train-teacher", train, *clock), test
 
     def rows() -> Iterator[list[str]]:
         for name in only or MINUTES:
-            for role, model, folder in models(name):
-                measure = partial(scores, folder / "test.json", "--model", model)
+            for role, model, test in models(name):
+                measure = partial(scores, test, "--model", model)
                 yield [name, role, *figures(results.get(f"{name} {role}", measure), COLUMNS)]
 
     print_table(("Labels", "Model", *COLUMNS.values()), rows())
