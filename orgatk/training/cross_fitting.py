@@ -5,7 +5,7 @@ other. Their time is not lost, since the teacher carries on from their mean with
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -50,8 +50,10 @@ class CrossFittingObjective(SupervisedObjective):
         super().after_step(before, after)
         while self.phase < bisect_right(self.phases[1:-1], after):
             self.fitted.append(_copied_weights(self.average))
-            mean = _between(self.fitted[0], self.fitted[-1], 0.5)
-            self._start_from(mean if self.phase == len(self.folds) else self.start)
+            if self.phase < len(self.folds):
+                self._start_from(self.start)
+            else:
+                self._start_from(torch._foreach_lerp(self.fitted[0], self.fitted[1], 0.5))
             self._draw_from_next()
 
     def state(self) -> dict[str, Any]:
@@ -66,14 +68,15 @@ class CrossFittingObjective(SupervisedObjective):
         """Each fold's model on the other fold, blended with the start as the teacher was."""
         for weights, unseen in zip(self.fitted, reversed(self.folds), strict=True):
             model = deepcopy(teacher)
-            torch._foreach_copy_(weights_of(model), _between(weights, self.start, start_share))
+            blend = torch._foreach_lerp(weights, self.start, start_share)
+            torch._foreach_copy_(weights_of(model), blend)
             images = affordable(unseen, model.card.preprocessing, LABELED_BUDGET // 2)
             yield Trial(model, images, held_out=True)
 
-    def _start_from(self, weights: list[Tensor]) -> None:
+    def _start_from(self, weights: Sequence[Tensor]) -> None:
         """In place, since CUDA graphs and other processes hold on to these tensors."""
         for model in self.model, self.average:
-            torch._foreach_copy_(weights_of(model), weights)
+            torch._foreach_copy_(weights_of(model), [*weights])
         for optimizer in self.optimizers:
             for state in optimizer.state.values():
                 for tensor in state.values():
@@ -89,7 +92,3 @@ class CrossFittingObjective(SupervisedObjective):
 
 def _copied_weights(model: Segmenter) -> list[Tensor]:
     return [tensor.clone() for tensor in weights_of(model)]
-
-
-def _between(first: list[Tensor], second: list[Tensor], share: float) -> list[Tensor]:
-    return [torch.lerp(*pair, share) for pair in zip(first, second, strict=True)]
